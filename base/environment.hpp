@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/files.hpp"
+
+namespace raylite {
+
+/// An empty variable counts as unset.
+std::optional<std::string> environment_variable(const char* name);
+
+/// The folder that `variable` names, or else raylite's own under an XDG base folder.
+fs::path user_folder(const char* variable, const char* xdg_variable, const char* xdg_default);
+
+fs::path this_executable();
+
+/// One of raylite's own programs or modules: beside this program, or else where raylite was built.
+fs::path installed_file(std::string_view name);
+
+}  // namespace raylite

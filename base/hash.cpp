@@ -1,0 +1,50 @@
+#include "base/hash.hpp"
+
+#include <sodium.h>
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "base/error.hpp"
+
+namespace raylite {
+namespace {
+
+void initialize_sodium() {
+  if (sodium_init() < 0) throw Error("libsodium could not start");
+}
+
+const unsigned char* unsigned_data(std::string_view bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
+
+std::string to_hex(std::span<const unsigned char> bytes) {
+  std::string hex(2 * bytes.size(), '\0');
+  sodium_bin2hex(hex.data(), hex.size() + 1, bytes.data(), bytes.size());
+  return hex;
+}
+
+}  // namespace
+
+std::string sha256_hex(std::string_view bytes) {
+  std::array<unsigned char, crypto_hash_sha256_BYTES> digest{};
+  crypto_hash_sha256(digest.data(), unsigned_data(bytes), bytes.size());
+  return to_hex(digest);
+}
+
+std::string fingerprint(std::string_view bytes) {
+  initialize_sodium();
+  std::array<unsigned char, 16> digest{};
+  crypto_generichash(digest.data(), digest.size(), unsigned_data(bytes), bytes.size(), nullptr, 0);
+  return to_hex(digest);
+}
+
+std::string random_hex(size_t byte_count) {
+  initialize_sodium();
+  std::vector<unsigned char> bytes(byte_count);
+  randombytes_buf(bytes.data(), bytes.size());
+  return to_hex(bytes);
+}
+
+}  // namespace raylite

@@ -1,0 +1,14 @@
+#pragma once
+
+namespace raylite {
+
+/// Makes one visitor for std::visit out of several lambdas.
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+}  // namespace raylite

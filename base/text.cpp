@@ -1,0 +1,63 @@
+#include "base/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <numeric>
+#include <utility>
+
+namespace raylite {
+namespace {
+
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const unsigned char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j <= to.size(); ++j) {
+      const bool same = std::tolower(letter) == std::tolower(static_cast<unsigned char>(to[j - 1]));
+      diagonal = std::exchange(row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (same ? 0 : 1)}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string joined;
+  for (const auto& part : parts) joined.append(&part == parts.data() ? "" : separator).append(part);
+  return joined;
+}
+
+std::optional<int> parse_int(std::string_view text) {
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+std::string with_commas(long long number) { return fmt::format("{}", fmt::group_digits(number)); }
+
+std::string counted(long long count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
+}
+
+std::string suggest(std::string_view unknown, const std::vector<std::string>& known) {
+  if (known.empty()) return "there are none";
+  const auto distance = [&](const std::string& name) { return edit_distance(unknown, name); };
+  const std::string& nearest = *std::ranges::min_element(known, {}, distance);
+  if (2 * distance(nearest) <= std::max(unknown.size(), nearest.size())) {
+    return fmt::format("did you mean '{}'?", nearest);
+  }
+  return "the choices are " + join(known);
+}
+
+}  // namespace raylite

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace raylite {
+
+std::string_view trim(std::string_view text);
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+
+/// The number, if the text is one and nothing else.
+std::optional<int> parse_int(std::string_view text);
+
+/// "1,199,882"
+std::string with_commas(long long number);
+
+/// "1 worker", "2 workers"
+std::string counted(long long count, std::string_view noun);
+
+/// Ends a message about an unknown name: "did you mean 'x'?" if a known one is close, else the list of them.
+std::string suggest(std::string_view unknown, const std::vector<std::string>& known);
+
+}  // namespace raylite

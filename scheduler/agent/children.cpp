@@ -1,0 +1,155 @@
+#include "scheduler/agent/children.hpp"
+
+#include <csignal>
+
+#include "base/environment.hpp"
+#include "base/log.hpp"
+#include "base/wire/codec.hpp"
+#include "scheduler/agent/cores.hpp"
+
+namespace raylite::scheduler {
+namespace {
+
+constexpr Millis startup_deadline = 60s;
+
+}  // namespace
+
+Children::Children(Access access, const store::Store& store, LogSink log_sink)
+    : access_(std::move(access)), store_(store), log_sink_(std::move(log_sink)), cores_(usable_cores()) {}
+
+void Children::start(Launch launch) {
+  const auto [entry, is_new] = children_.try_emplace(launch.id);
+  if (!is_new) return;
+  Child& child = entry->second;
+  const store::Blob& file = launch.program.executable;
+  const bool is_own = file.origin.empty();
+  // A download gets a thread, so that heartbeats go on meanwhile.
+  child.executable = std::async(is_own || file.is_here() ? std::launch::deferred : std::launch::async,
+                                [=, this] { return is_own ? installed_file(file.path) : store_.fetch(file); });
+  child.report.id = launch.id;
+  unstarted_.insert(launch.id);
+  child.launch = std::move(launch);
+}
+
+bool Children::start_ready(Millis now) {
+  std::erase_if(unstarted_, [&](const std::string& id) {
+    Child& child = children_.at(id);
+    if (child.executable.wait_for(0s) == std::future_status::timeout) return false;
+    try {
+      if (child.stopping) throw Error("it was stopped");
+      execute(child, child.executable.get());
+      if (child.launch.actor) child.deadline = now + startup_deadline;
+    } catch (const std::exception& error) {
+      mark_ended(child, exit_failed, fmt::format("did not start: {}", error.what()));
+    }
+    return true;
+  });
+  return !unstarted_.empty();
+}
+
+void Children::execute(Child& child, const fs::path& executable) {
+  const Launch& launch = child.launch;
+  const auto open_stream = [&](Stream stream) {
+    const std::string label = launch.actor ? fmt::format("[{}] ", launch.actor->label()) : "";
+    return outputs_.open(static_cast<char>(stream) + label,
+                         [this, address = launch.log_address, job = launch.job](std::string lines) {
+                           log_sink_(address, job, std::move(lines));
+                         });
+  };
+  const Descriptor messages = open_stream(Stream::messages);
+  const Descriptor results = launch.actor ? Descriptor() : open_stream(Stream::results);
+
+  Command command{.arguments = launch.program.arguments,
+                  .environment = launch.program.environment,
+                  .input = wire::encode(Assignment{launch, access_}),
+                  .folder = launch.program.folder,
+                  .output_fd = results ? results.get() : messages.get(),
+                  .error_fd = messages.get(),
+                  .signal_when_orphaned = SIGKILL};
+  command.arguments.insert(command.arguments.begin(), executable);
+  command.environment[Assignment::marker_variable] = "1";
+  if (launch.actor) {
+    command.environment["OMP_NUM_THREADS"] = std::to_string(std::clamp(launch.resources.cpus, 1, cores_));
+  }
+  child.report.pid = child.process.emplace(command).pid();
+  child.launch.input = {};
+}
+
+void Children::stop(const std::string& id, Millis now) {
+  const auto [entry, is_unknown] = children_.try_emplace(id);
+  Child& child = entry->second;
+  if (is_unknown) {  // The order to start it was lost. The record keeps a late copy from starting it.
+    child.report.id = id;
+    return mark_ended(child, exit_failed, "did not start");
+  }
+  if (std::exchange(child.stopping, true) || !child.process) return;
+  child.process->signal(child.launch.actor ? SIGKILL : SIGTERM);
+  child.deadline = now + cancel_grace;
+}
+
+void Children::forget(const std::string& id) {
+  if (const auto child = children_.find(id); child != children_.end() && child->second.report.exit_status) {
+    changed_.erase(id);
+    children_.erase(child);
+  }
+}
+
+void Children::hear(const Heartbeat& heartbeat, Millis now) {
+  const auto found = children_.find(heartbeat.process);
+  if (found == children_.end() || !found->second.process) return;
+  Child& child = found->second;
+  child.deadline = now + heartbeat_deadline;
+  if (!std::exchange(child.report.addresses, heartbeat.addresses)) changed_.insert(heartbeat.process);
+}
+
+bool Children::wind_down(Millis now) {
+  for (const bool workers : {false, true}) {
+    bool any_left = false;
+    for (auto& [id, child] : children_) {
+      if (child.report.exit_status || child.launch.actor.has_value() != workers) continue;
+      stop(id, now);
+      any_left = true;
+    }
+    if (any_left) return false;
+  }
+  return true;
+}
+
+void Children::kill_overdue(Millis now) {
+  for (auto& [id, child] : children_) {
+    if (!child.process || !child.deadline || now < *child.deadline) continue;
+    child.report.reason = child.stopping ? "did not stop in time and was killed" : "stopped answering and was killed";
+    child.process->signal(SIGKILL);
+  }
+}
+
+void Children::collect_ended() {
+  for (auto& [id, child] : children_) {
+    if (const auto status = child.process ? child.process->poll() : std::nullopt) {
+      mark_ended(child, status->code, child.report.reason.empty() ? status->description : child.report.reason);
+    }
+  }
+  // Their last words must reach the log before the news of their end. The bound is for others that print without end.
+  for (int round = 0; round < 4 && outputs_.read_ready(); ++round) continue;
+}
+
+void Children::mark_ended(Child& child, int exit_status, std::string reason) {
+  if (!child.stopping && exit_status != 0) log::info("process {} {}", child.report.id, reason);
+  child.process.reset();
+  child.report.exit_status = exit_status;
+  child.report.reason = std::move(reason);
+  changed_.insert(child.report.id);
+}
+
+std::vector<ProcessReport> Children::take_reports(bool all) {
+  std::vector<ProcessReport> reports;
+  if (all) {
+    for (const auto& [id, child] : children_) reports.push_back(child.report);
+  } else {
+    for (const std::string& id : changed_) reports.push_back(children_.at(id).report);
+  }
+  changed_.clear();
+  return reports;
+}
+
+}  // namespace raylite::scheduler

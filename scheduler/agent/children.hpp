@@ -1,0 +1,62 @@
+#pragma once
+
+#include <future>
+#include <set>
+
+#include "base/process.hpp"
+#include "scheduler/agent/outputs.hpp"
+#include "scheduler/protocol.hpp"
+#include "scheduler/store/store.hpp"
+
+namespace raylite::scheduler {
+
+/// The drivers and workers on one node, from the order to start each until the head has heard of its end.
+class Children {
+ public:
+  using LogSink = std::function<void(const std::string& log_address, const std::string& job, std::string lines)>;
+
+  Children(Access access, const store::Store& store, LogSink log_sink);
+
+  void start(Launch launch);
+  /// A worker is killed. A driver is asked, and killed after `cancel_grace`.
+  void stop(const std::string& id, Millis now);
+  void forget(const std::string& id);
+  void hear(const Heartbeat& heartbeat, Millis now);
+
+  /// Stops the drivers, and the workers once no driver needs them. True when nothing runs.
+  bool wind_down(Millis now);
+
+  /// Starts those whose programs have arrived. True if others still wait for theirs.
+  bool start_ready(Millis now);
+  void kill_overdue(Millis now);
+  void collect_ended();
+
+  Outputs& outputs() { return outputs_; }
+
+  /// Those that changed since the last call, or all.
+  std::vector<ProcessReport> take_reports(bool all);
+
+ private:
+  struct Child {
+    Launch launch;
+    ProcessReport report;
+    std::future<fs::path> executable;
+    std::optional<Process> process;
+    std::optional<Millis> deadline;
+    bool stopping = false;
+  };
+
+  void execute(Child& child, const fs::path& executable);
+  void mark_ended(Child& child, int exit_status, std::string reason);
+
+  Access access_;
+  const store::Store& store_;
+  LogSink log_sink_;
+  int cores_;
+  Outputs outputs_;
+  std::map<std::string, Child> children_;
+  std::set<std::string> unstarted_;
+  std::set<std::string> changed_;
+};
+
+}  // namespace raylite::scheduler

@@ -1,0 +1,57 @@
+#include "scheduler/agent/outputs.hpp"
+
+#include <sys/epoll.h>
+
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/process.hpp"
+
+namespace raylite::scheduler {
+namespace {
+
+/// A longer line is passed on in pieces.
+constexpr size_t max_line_bytes = 1 << 16;
+
+}  // namespace
+
+Outputs::Outputs() : epoll_(epoll_create1(EPOLL_CLOEXEC)) {
+  if (!epoll_) throw_errno("cannot watch for output");
+}
+
+Descriptor Outputs::open(std::string prefix, Sink sink) {
+  Pipe pipe;
+  const int fd = pipe.reader.get();
+  epoll_event event{.events = EPOLLIN, .data = {.fd = fd}};
+  if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event) != 0) throw_errno("cannot watch for output");
+  sources_.emplace(fd, Source{std::move(pipe.reader), std::move(prefix), std::move(sink)});
+  return std::move(pipe.writer);
+}
+
+bool Outputs::read_ready() {
+  std::vector<epoll_event> events(sources_.size() + 1);
+  const int count = epoll_wait(epoll_.get(), events.data(), static_cast<int>(events.size()), 0);
+  for (int index = 0; index < count; ++index) read(events[index].data.fd);
+  return count > 0;
+}
+
+void Outputs::read(int fd) {
+  Source& source = sources_.at(fd);
+  const std::string fresh = read_some(fd);
+  std::string& text = source.unfinished_line.append(fresh);
+  if (!text.empty() && (fresh.empty() || text.size() - (text.rfind('\n') + 1) >= max_line_bytes)) text += '\n';
+
+  std::string lines;
+  size_t start = 0;
+  for (size_t end = 0; (end = text.find('\n', start)) != std::string::npos; start = end + 1) {
+    lines.append(source.prefix).append(text, start, end + 1 - start);
+  }
+  text.erase(0, start);
+  if (!lines.empty()) source.sink(std::move(lines));
+  if (fresh.empty()) {
+    epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, fd, nullptr);
+    sources_.erase(fd);
+  }
+}
+
+}  // namespace raylite::scheduler

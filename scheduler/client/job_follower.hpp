@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+
+#include "scheduler/client/channel.hpp"
+
+namespace raylite::scheduler {
+
+/// Reads a job's log from its start, and on as it grows.
+class JobFollower {
+ public:
+  using LineSink = std::function<void(Stream stream, std::string_view line)>;
+
+  JobFollower(wire::Network& network, const std::string& head_address, const std::string& job, LineSink sink);
+
+  const JobInfo& job() const { return job_; }
+
+  /// Passes on all that has been written so far.
+  void catch_up();
+
+  /// Passes on lines as they come, until the job has ended or `wakeup_fd` is readable. True if it has ended.
+  bool follow(int wakeup_fd);
+
+  void cancel_job() { head_.ask(CancelJob{job_.id}); }
+
+ private:
+  void deliver(const LogLines& read);
+  void take_job_news();
+
+  Channel head_;
+  JobInfo job_;
+  Channel agent_;
+  LineSink sink_;
+  uint64_t offset_ = 0;
+  std::optional<uint64_t> awaited_offset_;
+};
+
+}  // namespace raylite::scheduler

@@ -1,0 +1,163 @@
+// The head's dealings with actors: the directory, the queue for placement, and restarts.
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "scheduler/head/head.hpp"
+#include "scheduler/head/placement.hpp"
+
+namespace raylite::scheduler {
+namespace {
+
+std::string process_id(const ActorInfo& actor) { return fmt::format("{}.{}", actor.id, actor.restarts); }
+
+bool has_negative(const Resources& resources) {
+  return resources.cpus < 0 || resources.gpus < 0 ||
+         std::ranges::any_of(resources.custom, [](const auto& entry) { return entry.second < 0; });
+}
+
+}  // namespace
+
+Message Head::answer(const wire::Peer&, const Spawn& request) {
+  const auto spec = std::make_shared<const ActorSpec>(request.spec);
+  const auto count = static_cast<int>(request.ids.size());
+  Job& job = job_named(spec->job);
+  if (job.driver_ended && !spec->detached) throw Error("the job {} has ended", spec->job);
+  if (has_negative(spec->resources)) throw Error("an actor cannot hold {}", spec->resources.describe());
+  if (!spec->name.empty() && (count > 1 || actor_names_.contains(spec->name))) {
+    throw Error("two actors cannot both be named '{}'", spec->name);
+  }
+  if (const auto reason = why_infeasible(*spec, count); reason && spec->wait_seconds <= 0) throw Error("{}", *reason);
+
+  for (int index = 0; const std::string& id : request.ids) {
+    const auto rank = request.ranked ? std::optional(index++) : std::nullopt;
+    actors_.emplace(id, Actor{{id, spec->job, spec->class_name, spec->name, rank}, spec, job.info});
+    if (!spec->detached) job.actors.insert(id);
+    if (!spec->name.empty()) actor_names_[spec->name] = id;
+  }
+  enqueue(request.ids, *spec);
+  return Done{};
+}
+
+Message Head::answer(const wire::Peer& sender, const WatchActor& request) {
+  const auto actor = actors_.find(request.id);
+  if (actor == actors_.end()) {
+    notify({sender}, ActorInfo{.id = request.id, .state = ActorState::ended, .reason = "the cluster does not know it"});
+  } else {
+    actor->second.watchers.insert(sender);
+    notify({sender}, actor->second.info);
+  }
+  return Done{};
+}
+
+Message Head::answer(const wire::Peer&, const FindActor& request) const {
+  if (const auto named = actor_names_.find(request.name); named != actor_names_.end()) {
+    return actors_.at(named->second).info;
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, id] : actor_names_) names.push_back(name);
+  throw Error("no actor is named '{}'; {}", request.name, suggest(request.name, names));
+}
+
+Message Head::answer(const wire::Peer&, const KillActor& request) {
+  if (const auto actor = actors_.find(request.id); actor != actors_.end()) kill(actor->second, "it was killed");
+  return Done{};
+}
+
+std::optional<std::string> Head::why_infeasible(const ActorSpec& spec, int count) const {
+  int room = 0;
+  int node_count = 0;
+  Resources total;
+  for (const auto& [id, node] : nodes_) {
+    if (!node.info.alive) continue;
+    room += node.info.capacity.room_for(spec.resources, count);
+    total += node.info.capacity;
+    ++node_count;
+  }
+  if (room >= count) return std::nullopt;
+  return fmt::format("the cluster cannot hold {} with {}{}: it has {} with {} in all, enough for {}",
+                     counted(count, "worker"), spec.resources.describe(), count == 1 ? "" : " each",
+                     counted(node_count, "node"), total.describe(), room);
+}
+
+void Head::enqueue(std::vector<std::string> actors, const ActorSpec& spec) {
+  const std::chrono::duration<double> patience(std::min(spec.wait_seconds, 1e9));
+  queue_.push_back({std::move(actors), now_ + std::chrono::duration_cast<Millis>(patience)});
+  queue_may_move_ = true;
+}
+
+/// True when the gang leaves the queue, placed or not.
+bool Head::try_to_place(Gang& gang) {
+  std::erase_if(gang.actors, [&](const std::string& id) {
+    const auto actor = actors_.find(id);
+    return actor == actors_.end() || actor->second.info.state == ActorState::ended;
+  });
+  if (gang.actors.empty()) return true;
+  const Actor& first = actors_.at(gang.actors.front());
+  const ActorSpec& spec = *first.spec;
+  const auto count = static_cast<int>(gang.actors.size());
+
+  std::vector<Node*> alive;
+  std::vector<Candidate> candidates;
+  for (auto& [id, node] : nodes_) {
+    if (!node.info.alive) continue;
+    alive.push_back(&node);
+    candidates.push_back({node.info.free.room_for(spec.resources, count), node.processes.size(), id == first.job.node});
+  }
+  const std::vector<size_t> chosen = place(candidates, count, spec.placement);
+  if (chosen.empty()) {
+    const auto reason = now_ >= gang.deadline ? why_infeasible(spec, count) : std::nullopt;
+    if (!reason) return false;
+    for (const std::string& id : gang.actors) end(actors_.at(id), *reason);
+    return true;
+  }
+
+  for (int index = 0; index < count; ++index) {
+    Actor& actor = actors_.at(gang.actors[index]);
+    Node& node = *alive[chosen[index]];
+    actor.info.state = ActorState::starting;
+    actor.info.node = node.info.id;
+    start_process(node, {process_id(actor.info), spec.job, actor.job.agent_address, spec.program,
+                         spec.constructor_arguments, spec.resources, actor.info});
+    notify(actor.watchers, actor.info);
+  }
+  return true;
+}
+
+void Head::kill(Actor& actor, const std::string& reason) {
+  if (actor.info.state == ActorState::ended || !actor.killed_by.empty()) return;
+  actor.killed_by = reason;
+  actor_names_.erase(actor.info.name);
+  if (actor.info.state == ActorState::waiting) {
+    end(actor, reason);
+  } else {
+    stop_process(actor.info.node, process_id(actor.info));
+  }
+}
+
+void Head::lose_process(Actor& actor, const std::string& reason) {
+  if (!actor.killed_by.empty()) return end(actor, actor.killed_by);
+  if (actor.info.restarts >= actor.spec->max_restarts) return end(actor, reason);
+  ++actor.info.restarts;
+  actor.info.state = ActorState::waiting;
+  actor.info.node.clear();
+  actor.info.pid = 0;
+  actor.info.reason = reason;
+  notify(actor.watchers, actor.info);
+  enqueue({actor.info.id}, *actor.spec);
+}
+
+void Head::end(Actor& actor, std::string reason) {
+  if (actor.killed_by.empty()) actor_names_.erase(actor.info.name);
+  actor.info.state = ActorState::ended;
+  actor.info.reason = std::move(reason);
+  notify(std::exchange(actor.watchers, {}), actor.info);
+  ended_actors_.push_back(actor.info.id);
+  if (std::exchange(actor.spec, nullptr)->detached) return;
+  Job& job = jobs_.at(actor.info.job);
+  job.actors.erase(actor.info.id);
+  end_job_if_empty(job);
+}
+
+}  // namespace raylite::scheduler

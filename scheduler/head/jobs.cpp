@@ -1,0 +1,80 @@
+// The head's dealings with jobs. A job ends once its driver and all of its actors have.
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "scheduler/head/head.hpp"
+
+namespace raylite::scheduler {
+
+Message Head::answer(const wire::Peer& sender, const StartJob& request) {
+  if (shutting_down_) throw Error("the cluster is stopping");
+  if (jobs_.contains(request.id)) throw Error("there is already a job named {}", request.id);
+  const auto host = std::ranges::find_if(nodes_, [&](const auto& entry) {
+    const NodeInfo& node = entry.second.info;
+    return node.alive && (request.node.empty() ? node.beside_head : node.id == request.node);
+  });
+  if (host == nodes_.end()) throw Error("the node that would run the job's driver is not in the cluster");
+
+  Node& node = host->second;
+  Job& job = jobs_[request.id];
+  job.info = {request.id, node.info.id, node.info.address, request.submitted_at};
+  if (request.driver) {
+    start_process(node, {request.id, request.id, node.info.address, *request.driver, request.input});
+  } else {
+    job.attached_driver = sender;
+  }
+  return job.info;
+}
+
+Message Head::answer(const wire::Peer&, const FinishJob& request) {
+  if (Job& job = job_named(request.id); job.attached_driver) end_driver(job, request.exit_status, {});
+  return Done{};
+}
+
+Message Head::answer(const wire::Peer&, const CancelJob& request) {
+  cancel(job_named(request.id));
+  return Done{};
+}
+
+Message Head::answer(const wire::Peer& sender, const WatchJob& request) {
+  Job& job = job_named(request.id);
+  if (job.info.state == JobState::running) job.watchers.insert(sender);
+  return job.info;
+}
+
+Head::Job& Head::job_named(const std::string& id) {
+  if (const auto job = jobs_.find(id); job != jobs_.end()) return job->second;
+  throw Error("there is no job named '{}'; `raylite jobs` lists them", id);
+}
+
+void Head::cancel(Job& job) {
+  if (job.driver_ended) return;
+  job.cancelled = true;
+  if (job.attached_driver) {
+    end_driver(job, exit_failed, {});
+  } else {
+    stop_process(job.info.node, job.info.id);
+  }
+}
+
+void Head::end_driver(Job& job, int exit_status, std::string reason) {
+  if (std::exchange(job.driver_ended, true)) return;
+  job.info.exit_status = exit_status;
+  if (!job.cancelled) job.info.reason = std::move(reason);
+  for (const std::string& id : std::set(job.actors)) {
+    kill(actors_.at(id), job.cancelled ? "its job was cancelled" : "its job ended");
+  }
+  end_job_if_empty(job);
+}
+
+void Head::end_job_if_empty(Job& job) {
+  if (!job.driver_ended || !job.actors.empty() || job.info.state != JobState::running) return;
+  const JobState unsuccessful = job.cancelled ? JobState::cancelled : JobState::failed;
+  job.info.state = job.info.exit_status == 0 ? JobState::succeeded : unsuccessful;
+  notify(std::exchange(job.watchers, {}), job.info);
+  ended_jobs_.push_back(job.info.id);
+}
+
+}  // namespace raylite::scheduler

@@ -1,0 +1,86 @@
+// The head's dealings with nodes: keeping the processes on each in line with what it has placed there.
+
+#include "base/error.hpp"
+#include "scheduler/head/head.hpp"
+
+namespace raylite::scheduler {
+
+Message Head::answer(const wire::Peer& sender, const NodeReport& report) {
+  const auto [entry, is_new] = nodes_.try_emplace(report.node.id);
+  Node& node = entry->second;
+  if (is_new || (!node.info.alive && report.node.alive)) {
+    node.info = report.node;
+    node.info.free = node.info.capacity;
+    queue_may_move_ = true;
+  }
+  node.peer = sender;
+  node.last_heard = now_;
+
+  std::set<std::string_view> reported;
+  for (const ProcessReport& process : report.processes) {
+    reported.insert(process.id);
+    take_report(node, process);
+  }
+  if (!report.node.alive) lose_node(node, "left the cluster");
+  if (!report.complete) return Done{};
+  for (const auto& [id, process] : node.processes) {
+    if (process.stopping) {
+      orders_[node.info.id].stop.push_back(id);
+    } else if (!reported.contains(id)) {
+      orders_[node.info.id].start.push_back(process.launch);
+    }
+  }
+  return Done{};
+}
+
+void Head::take_report(Node& node, const ProcessReport& report) {
+  const auto process = node.processes.find(report.id);
+  const bool is_wanted = process != node.processes.end();
+  if (report.exit_status) {
+    orders_[node.info.id].forget.push_back(report.id);
+    if (is_wanted) end_process(node, report.id, *report.exit_status, report.reason);
+  } else if (!is_wanted) {
+    orders_[node.info.id].stop.push_back(report.id);
+  } else if (const auto& launched = process->second.launch.actor; launched && report.addresses) {
+    Actor& actor = actors_.at(launched->id);
+    if (actor.info.state != ActorState::starting) return;
+    actor.info.state = ActorState::running;
+    actor.info.pid = report.pid;
+    actor.info.addresses = *report.addresses;
+    notify(actor.watchers, actor.info);
+  }
+}
+
+void Head::start_process(Node& node, Launch launch) {
+  node.info.free -= launch.resources;
+  node.processes[launch.id] = {launch};
+  orders_[node.info.id].start.push_back(std::move(launch));
+}
+
+void Head::stop_process(const std::string& node, const std::string& id) {
+  nodes_.at(node).processes.at(id).stopping = true;
+  orders_[node].stop.push_back(id);
+}
+
+void Head::end_process(Node& node, const std::string& id, int exit_status, const std::string& reason) {
+  const Launch launch = std::move(node.processes.extract(id).mapped().launch);
+  node.info.free += launch.resources;
+  queue_may_move_ = true;
+  if (launch.actor) {
+    lose_process(actors_.at(launch.actor->id), fmt::format("its process on node {} {}", node.info.id, reason));
+  } else {
+    // A driver that chose its own status has already said why.
+    const bool explained = exit_status <= exit_bad_usage && reason.starts_with("exited");
+    end_driver(jobs_.at(launch.job), exit_status, explained ? "" : "its driver " + reason);
+  }
+}
+
+void Head::lose_node(Node& node, std::string_view reason) {
+  node.info.alive = false;
+  while (!node.processes.empty()) {
+    const std::string id = node.processes.begin()->first;
+    end_process(node, id, exit_failed, fmt::format("was lost when the node at {} {}", node.info.address, reason));
+  }
+}
+
+}  // namespace raylite::scheduler

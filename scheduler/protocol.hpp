@@ -1,0 +1,174 @@
+#pragma once
+
+#include <variant>
+
+#include "base/clock.hpp"
+#include "base/wire/socket.hpp"
+#include "scheduler/records.hpp"
+
+/// The messages that the head, the agents and their clients exchange.
+namespace raylite::scheduler {
+
+inline constexpr int protocol_version = 1;
+inline constexpr size_t max_message_bytes = 16 << 20;
+
+inline constexpr Millis heartbeat_interval = 1s;
+inline constexpr Millis heartbeat_deadline = 10s;
+/// How long a cancelled job's driver has to save its work.
+inline constexpr Millis cancel_grace = 30s;
+
+// Answers to any request.
+
+struct Done {
+  RAYLITE_FIELDS()
+};
+struct Refusal {
+  std::string reason;
+  RAYLITE_FIELDS(reason)
+};
+
+// From clients to the head.
+
+struct GetStatus {
+  RAYLITE_FIELDS()
+};
+struct Status {
+  int head_pid = 0;
+  std::vector<NodeInfo> nodes;
+  std::vector<JobInfo> jobs;  ///< Oldest first.
+  std::vector<ActorInfo> actors;
+  RAYLITE_FIELDS(head_pid, nodes, jobs, actors)
+};
+
+/// Answered by its JobInfo.
+struct StartJob {
+  std::string id;
+  std::string node;  ///< Empty for the head's.
+  double submitted_at = 0;
+  std::optional<Program> driver;  ///< Without one the sender is the driver, and the job ends with its connection.
+  std::string input;
+  RAYLITE_FIELDS(id, node, submitted_at, driver, input)
+};
+/// From a driver that no agent started.
+struct FinishJob {
+  std::string id;
+  int exit_status = 0;
+  RAYLITE_FIELDS(id, exit_status)
+};
+struct CancelJob {
+  std::string id;
+  RAYLITE_FIELDS(id)
+};
+/// Answered by its JobInfo, which is sent again when it ends.
+struct WatchJob {
+  std::string id;
+  RAYLITE_FIELDS(id)
+};
+
+/// Places a gang of like actors: all of them or none.
+struct Spawn {
+  ActorSpec spec;
+  std::vector<std::string> ids;
+  bool ranked = false;  ///< They are a worker group, in this order.
+  RAYLITE_FIELDS(spec, ids, ranked)
+};
+/// Asks for its ActorInfo, now and after every change.
+struct WatchActor {
+  std::string id;
+  RAYLITE_FIELDS(id)
+};
+/// Answered by its ActorInfo.
+struct FindActor {
+  std::string name;
+  RAYLITE_FIELDS(name)
+};
+struct KillActor {
+  std::string id;
+  RAYLITE_FIELDS(id)
+};
+
+// Between an agent and the head. Each says how things are or should be, not what changed, so that a lost or repeated
+// message is put right by the next heartbeat.
+
+struct ProcessReport {
+  std::string id;
+  int pid = 0;
+  std::optional<WorkerAddresses> addresses;
+  std::optional<int> exit_status;
+  std::string reason;
+  RAYLITE_FIELDS(id, pid, addresses, exit_status, reason)
+};
+struct NodeReport {
+  NodeInfo node;
+  std::vector<ProcessReport> processes;
+  bool complete = false;  ///< It lists every process.
+  RAYLITE_FIELDS(node, processes, complete)
+};
+struct NodeOrders {
+  std::vector<Launch> start;
+  std::vector<std::string> stop;
+  std::vector<std::string> forget;
+  bool shut_down = false;
+  RAYLITE_FIELDS(start, stop, forget, shut_down)
+};
+
+// To an agent.
+
+struct Heartbeat {
+  std::string process;
+  WorkerAddresses addresses;
+  RAYLITE_FIELDS(process, addresses)
+};
+
+/// Each line of a job's log starts with the stream that it was written to.
+enum class Stream : char { results = '1', messages = '2' };
+
+struct AppendLog {
+  std::string job;
+  std::string lines;
+  RAYLITE_FIELDS(job, lines)
+};
+struct ReadLog {
+  std::string job;
+  uint64_t offset = 0;
+  bool wait = false;  ///< Answer only once there is something new.
+  RAYLITE_FIELDS(job, offset, wait)
+};
+struct LogLines {
+  std::string lines;
+  uint64_t next_offset = 0;
+  RAYLITE_FIELDS(lines, next_offset)
+};
+
+struct ReadBlob {
+  store::Blob blob;
+  uint64_t offset = 0;
+  RAYLITE_FIELDS(blob, offset)
+};
+struct BlobChunk {
+  std::string bytes;
+  RAYLITE_FIELDS(bytes)
+};
+
+/// Refusal stays first, so that every version can read another's.
+using Message = std::variant<Refusal, Done, GetStatus, Status, StartJob, FinishJob, CancelJob, WatchJob, JobInfo, Spawn,
+                             WatchActor, FindActor, KillActor, ActorInfo, NodeReport, NodeOrders, Heartbeat, AppendLog,
+                             ReadLog, LogLines, ReadBlob, BlobChunk>;
+
+struct Envelope {
+  uint64_t request = 0;  ///< Pairs an answer with its request. 0 expects no answer.
+  Message message;
+};
+
+std::string encode(const Envelope& envelope);
+Envelope decode(std::string_view bytes);
+
+struct Request {
+  wire::Peer sender;
+  Envelope envelope;
+};
+
+/// A listener's next well-formed message. Others are refused with the reason.
+std::optional<Request> next_request(wire::Socket& listener);
+
+}  // namespace raylite::scheduler
