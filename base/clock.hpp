@@ -9,6 +9,8 @@ using Clock = std::chrono::steady_clock;
 using Millis = std::chrono::milliseconds;
 using namespace std::chrono_literals;
 
+inline constexpr Clock::time_point never = Clock::time_point::max();
+
 inline double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }

@@ -23,6 +23,15 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+/// Calls `function`, whose failure can only come from what the user asked for.
+auto as_usage_error(const auto& function) {
+  try {
+    return function();
+  } catch (const Error& error) {
+    throw UsageError("{}", error.what());
+  }
+}
+
 /// Reports a failed system call as "what was tried: why it failed".
 template <class... Args>
 [[noreturn]] void throw_errno(fmt::format_string<Args...> format, Args&&... args) {

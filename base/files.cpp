@@ -1,6 +1,7 @@
 #include "base/files.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,6 +24,11 @@ flock exclusive_lock() {
 
 Descriptor::~Descriptor() {
   if (fd_ >= 0) close(fd_);
+}
+
+bool is_readable(int fd, int timeout_ms) {
+  pollfd readable{fd, POLLIN, 0};
+  return poll(&readable, 1, timeout_ms) > 0;
 }
 
 File::File(fs::path path, int open_flags, mode_t mode)
@@ -52,7 +58,7 @@ void File::write(std::string_view bytes) {
 }
 
 size_t File::size() const {
-  struct stat status {};
+  struct stat status{};
   if (fstat(fd(), &status) != 0) throw_errno("cannot inspect {}", path_.string());
   return status.st_size;
 }

@@ -31,6 +31,9 @@ class Descriptor {
   int fd_ = -1;
 };
 
+/// Whether there is input on `fd`, or comes to be within the timeout. Never, if it is negative.
+bool is_readable(int fd, int timeout_ms = 0);
+
 inline constexpr mode_t ordinary_file = 0666;
 inline constexpr mode_t private_file = 0600;
 

@@ -5,6 +5,13 @@
 #include <string>
 #include <utility>
 
+namespace raylite {
+
+/// A result, on standard output, flushed at once.
+void print_line(std::string_view line);
+
+}  // namespace raylite
+
 /// Messages for people, on standard error.
 namespace raylite::log {
 

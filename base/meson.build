@@ -6,6 +6,7 @@ threads = dependency('threads')
 base = static_library(
   'base',
   'device/buffer.cpp',
+  'device/device.cpp',
   'environment.cpp',
   'files.cpp',
   'hash.cpp',
@@ -13,6 +14,7 @@ base = static_library(
   'process.cpp',
   'signals.cpp',
   'text.cpp',
+  'waker.cpp',
   'wire/address.cpp',
   'wire/cluster_key.cpp',
   'wire/codec.cpp',

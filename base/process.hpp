@@ -25,7 +25,7 @@ struct Command {
   std::vector<std::string> arguments;              ///< The first is the program, looked up in PATH if it has no slash.
   std::map<std::string, std::string> environment;  ///< Changes to ours. An empty value removes the variable.
   std::string input;                               ///< All of standard input.
-  std::string folder;  ///< Where it starts, if that exists.
+  std::string folder;                              ///< Where it starts, if that exists.
   int output_fd = 1;
   int error_fd = 2;
   int signal_when_orphaned = 0;  ///< Sent when the thread that started it ends; 0 lets it live on.

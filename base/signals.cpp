@@ -1,7 +1,6 @@
 #include "base/signals.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -39,7 +38,7 @@ std::optional<int> SignalQueue::try_take() {
 }
 
 int SignalQueue::take() {
-  for (pollfd readable{fd(), POLLIN, 0};; poll(&readable, 1, -1)) {
+  for (;; is_readable(fd(), -1)) {
     if (const auto signal = try_take()) return *signal;
   }
 }

@@ -46,10 +46,6 @@ std::optional<int> parse_int(std::string_view text) {
 
 std::string with_commas(long long number) { return fmt::format("{}", fmt::group_digits(number)); }
 
-std::string counted(long long count, std::string_view noun) {
-  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
-}
-
 std::string suggest(std::string_view unknown, const std::vector<std::string>& known) {
   if (known.empty()) return "there are none";
   const auto distance = [&](const std::string& name) { return edit_distance(unknown, name); };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,7 +19,15 @@ std::optional<int> parse_int(std::string_view text);
 std::string with_commas(long long number);
 
 /// "1 worker", "2 workers"
-std::string counted(long long count, std::string_view noun);
+std::string counted(std::integral auto count, std::string_view noun) {
+  return with_commas(static_cast<long long>(count)).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
+
+std::vector<std::string> keys_of(const auto& map) {
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : map) keys.emplace_back(key);
+  return keys;
+}
 
 /// Ends a message about an unknown name: "did you mean 'x'?" if a known one is close, else the list of them.
 std::string suggest(std::string_view unknown, const std::vector<std::string>& known);

@@ -26,7 +26,7 @@ std::mutex shareables_mutex;
 std::map<const std::byte*, Shareable, std::greater<>> shareables;
 
 uint64_t inode_of(int fd) {
-  struct stat status {};
+  struct stat status{};
   fstat(fd, &status);
   return status.st_ino;
 }

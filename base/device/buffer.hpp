@@ -6,6 +6,8 @@
 #include <optional>
 #include <span>
 
+#include "base/wire/fields.hpp"
+
 namespace raylite {
 
 /// What another process of the same user on this machine needs to map a shareable buffer.
@@ -13,6 +15,7 @@ struct BufferHandle {
   int32_t pid = 0;
   int32_t fd = -1;
   uint64_t inode = 0;  ///< Tells this buffer from a later one with the same descriptor.
+  RAYLITE_FIELDS(pid, fd, inode)
   bool operator==(const BufferHandle&) const = default;
 };
 

@@ -34,14 +34,18 @@ T decode(std::string_view bytes) {
   return convert<T>(parse(bytes).get());
 }
 
+/// What msgpack writes to.
+struct Sink {
+  std::string& bytes;
+  void write(const char* data, size_t size) { bytes.append(data, size); }
+};
+
+/// `bytes` with the value after them.
 template <class T>
-std::string encode(const T& value) {
-  struct Sink {
-    std::string bytes;
-    void write(const char* data, size_t size) { bytes.append(data, size); }
-  } sink;
+std::string encode(const T& value, std::string bytes = {}) {
+  Sink sink{bytes};
   msgpack::pack(sink, value);
-  return std::move(sink.bytes);
+  return bytes;
 }
 
 }  // namespace raylite::wire

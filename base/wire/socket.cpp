@@ -3,16 +3,25 @@
 #include <zmq.hpp>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 
 namespace raylite::wire {
 namespace {
 
 constexpr size_t worth_not_copying = 4096;
 
+using Owner = std::shared_ptr<const void>;
+
+zmq::message_t to_frame(std::string_view bytes, Owner owner) {
+  if (bytes.size() < worth_not_copying) return {bytes.data(), bytes.size()};
+  const auto release = [](void*, void* share) { delete static_cast<Owner*>(share); };
+  return {const_cast<char*>(bytes.data()), bytes.size(), release, new Owner(std::move(owner))};
+}
+
 zmq::message_t to_frame(std::string bytes) {
   if (bytes.size() < worth_not_copying) return {bytes.data(), bytes.size()};
-  auto* owner = new std::string(std::move(bytes));
-  return {owner->data(), owner->size(), [](void*, void* hint) { delete static_cast<std::string*>(hint); }, owner};
+  const auto owner = std::make_shared<std::string>(std::move(bytes));
+  return to_frame(*owner, owner);
 }
 
 // These two use the C API because cppzmq throws when a signal interrupts a call.
@@ -49,7 +58,7 @@ Socket::Socket(Socket&&) noexcept = default;
 Socket& Socket::operator=(Socket&&) noexcept = default;
 Socket::~Socket() = default;
 
-void Socket::check_size(const std::string& bytes) const {
+void Socket::check_size(std::string_view bytes) const {
   // The receiver would drop the connection without a word.
   if (bytes.size() > max_message_bytes_) {
     throw Error("a message of {} bytes is over the limit of {}", bytes.size(), max_message_bytes_);
@@ -59,6 +68,11 @@ void Socket::check_size(const std::string& bytes) const {
 void Socket::send(std::string bytes) {
   check_size(bytes);
   send_frame(*socket_, to_frame(std::move(bytes)), 0);
+}
+
+void Socket::send_borrowed(std::string_view bytes, std::shared_ptr<const void> loan) {
+  check_size(bytes);
+  send_frame(*socket_, to_frame(bytes, std::move(loan)), 0);
 }
 
 bool Socket::send_to(const Peer& peer, std::string bytes) {
@@ -73,6 +87,8 @@ std::optional<Received> Socket::try_receive() {
   while (frame.more()) receive_frame(*socket_, frame);
   return Received(std::move(sender), std::move(frame));
 }
+
+void Socket::wait(Millis timeout) const { is_readable(wakeup_fd(), static_cast<int>(timeout.count())); }
 
 int Socket::wakeup_fd() const { return socket_->get(zmq::sockopt::fd); }
 

@@ -46,9 +46,14 @@ class Socket {
   const std::string& address() const { return address_; }
 
   void send(std::string bytes);
+  /// Sends without a copy. `bytes` must stay as they are until ZeroMQ has dropped its share of `loan`.
+  void send_borrowed(std::string_view bytes, std::shared_ptr<const void> loan);
   /// Answers on a listener. False if the peer's connection has closed.
   bool send_to(const Peer& peer, std::string bytes);
   std::optional<Received> try_receive();
+
+  /// Sleeps until something may have arrived. Call it straight after `try_receive` has found nothing.
+  void wait(Millis timeout) const;
 
   /// For sleeping without touching the socket. It signals only what arrives after `try_receive` has found nothing,
   /// and any other use of the socket may swallow the signal.
@@ -64,7 +69,7 @@ class Socket {
   friend class Network;
   friend class Poller;
   Socket(zmq::socket_t&& socket, std::string address, size_t max_message_bytes);
-  void check_size(const std::string& bytes) const;
+  void check_size(std::string_view bytes) const;
 
   std::unique_ptr<zmq::socket_t> socket_;
   std::string address_;

@@ -33,7 +33,7 @@ LogLines JobLogs::read(const std::string& job, uint64_t offset) const {
   const Extent& extent = found->second;
   if (offset < extent.older_start) {
     return {fmt::format("{}[{} of this log were dropped to cap its size]\n", static_cast<char>(Stream::messages),
-                        counted(static_cast<long long>(extent.older_start - offset), "byte")),
+                        counted(extent.older_start - offset, "byte")),
             extent.older_start};
   }
   const bool is_older = offset < extent.newer_start;

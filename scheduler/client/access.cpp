@@ -28,8 +28,9 @@ std::optional<std::string> find_token(const Home& home, const ClusterChoice& cho
 
 std::string require_token(const Home& home, const ClusterChoice& choice) {
   if (auto token = find_token(home, choice)) return *token;
-  throw UsageError("the cluster's token is needed: copy the head's token file and name it with --token-file, or set "
-                   "RAYLITE_TOKEN");
+  throw UsageError(
+      "the cluster's token is needed: copy the head's token file and name it with --token-file, or set "
+      "RAYLITE_TOKEN");
 }
 
 std::optional<Access> find_cluster(const Home& home, const ClusterChoice& choice) {

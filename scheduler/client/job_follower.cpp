@@ -1,16 +1,6 @@
 #include "scheduler/client/job_follower.hpp"
 
-#include <poll.h>
-
 namespace raylite::scheduler {
-namespace {
-
-bool is_readable(int fd) {
-  pollfd readable{fd, POLLIN, 0};
-  return poll(&readable, 1, 0) > 0;
-}
-
-}  // namespace
 
 JobFollower::JobFollower(wire::Network& network, const std::string& head_address, const std::string& job, LineSink sink)
     : head_(network, head_address, "the head"),

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "base/files.hpp"
 #include "scheduler/client/channel.hpp"
 
 namespace raylite::scheduler {

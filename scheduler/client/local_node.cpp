@@ -31,14 +31,6 @@ Process start_role(const NodeConfig& config) {
   throw Error("{}", said);
 }
 
-/// The head goes first, and takes its agent along once the jobs have saved their work.
-void end_all(std::vector<Process>& processes) {
-  for (Process& process : processes) {
-    process.signal(SIGTERM);
-    process.wait();
-  }
-}
-
 bool stop_role(const Home& home, Role role) {
   const auto resident = home.resident(role);
   if (!resident) return false;
@@ -61,7 +53,6 @@ std::vector<Process> start_node(const Home& home, NodeOptions options, bool home
   }
   home.create();
   const bool with_head = options.head_address.empty();
-  if (with_head && options.token.empty()) options.token = wire::ClusterKey::new_token();
   NodeConfig config{Role::head, home.folder(), home_is_temporary, with_head, std::move(options)};
   std::vector<Process> processes;
   try {
@@ -78,12 +69,20 @@ std::vector<Process> start_node(const Home& home, NodeOptions options, bool home
   return processes;
 }
 
+void end_all(std::vector<Process>& processes) {
+  for (Process& process : processes) {
+    process.signal(SIGTERM);
+    process.wait();
+  }
+}
+
 bool stop_node(const Home& home) {
   const bool had_head = stop_role(home, Role::head);
   return stop_role(home, Role::agent) || had_head;
 }
 
 PrivateCluster::PrivateCluster(NodeOptions options) : home_(make_temporary_folder()) {
+  options.token = wire::ClusterKey::new_token();
   options.head_port = 0;
   options.ends_with_caller = true;
   try {

@@ -38,6 +38,9 @@ struct NodeConfig {
 /// Starts an agent, and first a head unless there is one to join. Returns once they serve.
 std::vector<Process> start_node(const Home& home, NodeOptions options, bool home_is_temporary = false);
 
+/// Ends what `start_node` returned. The head goes first, and takes its agent along once the jobs have saved their work.
+void end_all(std::vector<Process>& processes);
+
 /// Ends the home's node, and the whole cluster if its head is there. False if nothing was running.
 bool stop_node(const Home& home);
 

@@ -55,9 +55,7 @@ Message Head::answer(const wire::Peer&, const FindActor& request) const {
   if (const auto named = actor_names_.find(request.name); named != actor_names_.end()) {
     return actors_.at(named->second).info;
   }
-  std::vector<std::string> names;
-  for (const auto& [name, id] : actor_names_) names.push_back(name);
-  throw Error("no actor is named '{}'; {}", request.name, suggest(request.name, names));
+  throw Error("no actor is named '{}'; {}", request.name, suggest(request.name, keys_of(actor_names_)));
 }
 
 Message Head::answer(const wire::Peer&, const KillActor& request) {

@@ -29,7 +29,8 @@ void Head::handle(Millis now, const Request& request) {
   } catch (const Error& error) {
     reply = Refusal{error.what()};
   }
-  if (request.envelope.request != 0) outgoing_.push_back({request.sender, {request.envelope.request, std::move(reply)}});
+  if (request.envelope.request != 0)
+    outgoing_.push_back({request.sender, {request.envelope.request, std::move(reply)}});
 }
 
 void Head::tick(Millis now) {

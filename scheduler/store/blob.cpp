@@ -17,14 +17,14 @@ int64_t modification_time(const struct stat& status) {
 }  // namespace
 
 Blob Blob::of(const fs::path& file, std::string origin) {
-  struct stat status {};
+  struct stat status{};
   if (stat(file.c_str(), &status) != 0) throw_errno("cannot open {}", file.string());
   if (!S_ISREG(status.st_mode)) throw Error("{} is not a file", file.string());
   return {std::move(origin), fs::absolute(file), static_cast<uint64_t>(status.st_size), modification_time(status)};
 }
 
 bool Blob::is_here() const {
-  struct stat status {};
+  struct stat status{};
   return stat(path.c_str(), &status) == 0 && std::cmp_equal(status.st_size, size) &&
          modification_time(status) == modified_ns;
 }

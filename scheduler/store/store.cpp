@@ -17,7 +17,8 @@ constexpr std::string_view copy_extension = ".copy";
 fs::path Store::fetch(const Blob& blob) const {
   if (blob.is_here()) return blob.path;
 
-  const std::string key = fmt::format("{} {} {} {}", wire::host_of(blob.origin), blob.path, blob.size, blob.modified_ns);
+  const std::string key =
+      fmt::format("{} {} {} {}", wire::host_of(blob.origin), blob.path, blob.size, blob.modified_ns);
   const std::string name = fingerprint(key);
   fs::path copy = (folder_ / name).concat(copy_extension);
   make_folder(folder_);

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "actors/directory.hpp"
+#include "scheduler/store/store.hpp"
+
+namespace raylite::actors {
+
+/// This process's place in a cluster, as part of one job. A process has one at a time. Any thread may use it.
+class Cluster {
+ public:
+  /// For a process that an agent started.
+  explicit Cluster(const scheduler::Assignment& assignment);
+  /// For a program that a user started: it becomes the driver of a new job, which ends with this object.
+  Cluster(scheduler::Access access, std::string_view job_name, scheduler::Program program);
+  ~Cluster();
+
+  static Cluster& current();
+
+  const scheduler::Access& access() const { return access_; }
+  const std::string& job() const { return job_; }
+  /// What its actors run.
+  const scheduler::Program& program() const { return program_; }
+  wire::Network& network() const { return *network_; }
+  store::Store store() const { return {*network_, access_.store_folder}; }
+
+  /// Asks the head.
+  template <class Answer = scheduler::Done>
+  Answer ask(scheduler::Message request) {
+    const std::lock_guard lock(head_mutex_);
+    if (!head_) head_ = connect_to_head();
+    return head_->ask<Answer>(std::move(request));
+  }
+
+  std::shared_ptr<Link> link_to(const std::string& actor_id);
+
+ private:
+  Cluster(scheduler::Access access, std::string job, scheduler::Program program, bool owns_job);
+  scheduler::Channel connect_to_head() const { return {*network_, access_.head_address, "the head"}; }
+
+  scheduler::Access access_;
+  std::string job_;
+  scheduler::Program program_;
+  bool owns_job_;
+  std::shared_ptr<wire::Network> network_;
+  // Most workers call nobody, so these are made on first use.
+  std::mutex head_mutex_;
+  std::optional<scheduler::Channel> head_;
+  std::once_flag directory_made_;
+  std::optional<Directory> directory_;
+};
+
+}  // namespace raylite::actors

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <unordered_map>
+
+#include "base/waker.hpp"
+#include "base/wire/network.hpp"
+#include "scheduler/records.hpp"
+
+namespace raylite::actors {
+
+/// What has come back for one call.
+struct Outcome {
+  std::atomic<bool> is_settled = false;
+  std::optional<wire::Received> reply;
+  std::exception_ptr failure;
+  std::vector<std::string> streamed;  ///< Guarded by its link.
+};
+
+enum class Lane : uint8_t { mailbox, control };
+
+/// This process's line to one actor, through all of its lives. Any thread may use it. Replies are read by whichever
+/// thread waits for one, since handing them over from another would add a wake-up to every call.
+class Link {
+ public:
+  static constexpr size_t max_calls_in_flight = 4096;
+  static constexpr size_t max_bytes_in_flight = 256 << 20;
+
+  Link(std::shared_ptr<wire::Network> network, const std::string& actor_id);
+
+  /// `call` starts with room for its header. Waits while the actor is too far behind.
+  std::shared_ptr<Outcome> send(Lane lane, std::string call);
+
+  std::vector<std::string> take_streamed(Outcome& outcome);
+
+  /// Takes the head's news of the actor.
+  void update(scheduler::ActorInfo info);
+  scheduler::ActorInfo info() const;
+
+  /// Reads replies until `is_done`, the deadline, or input on `wakeup_fd`. Returns `is_done`'s last answer.
+  static bool wait(std::span<Link* const> links, const std::function<bool()>& is_done, Clock::time_point deadline,
+                   int wakeup_fd = -1);
+
+ private:
+  struct Unanswered {
+    std::shared_ptr<Outcome> outcome;
+    size_t bytes = 0;
+  };
+  struct Unsent {
+    Lane lane;
+    uint64_t number;
+    std::string call;
+  };
+
+  bool has_room() const;
+  void transmit(Unsent unsent);
+  void read_replies();
+  void take_reply(wire::Received reply);
+  void fail_calls();
+  void wake_waiters() const;
+
+  std::shared_ptr<wire::Network> network_;
+  mutable std::mutex mutex_;
+  scheduler::ActorInfo info_;
+  uint64_t target_ = 0;
+  std::array<std::optional<wire::Socket>, 2> sockets_;
+  std::deque<Unsent> unsent_;
+  std::unordered_map<uint64_t, Unanswered> unanswered_;
+  size_t bytes_in_flight_ = 0;
+  uint64_t last_call_ = 0;
+  std::vector<const Waker*> waiters_;
+};
+
+}  // namespace raylite::actors

@@ -1,0 +1,13 @@
+actors = static_library(
+  'actors',
+  'actor.cpp',
+  'cluster.cpp',
+  'directory.cpp',
+  'future.cpp',
+  'link.cpp',
+  'registry.cpp',
+  'runtime.cpp',
+  'worker.cpp',
+  dependencies: scheduler_client_dep,
+)
+actors_dep = declare_dependency(link_with: actors, dependencies: scheduler_client_dep)
