@@ -14,9 +14,17 @@ add_project_arguments(
   language: 'cpp',
 )
 root = include_directories('.')
-precompiled = 'pch/common.hpp'
+embed = find_program('scripts/embed.py')
+json = dependency('nlohmann_json')
 
 subdir('base')
 subdir('scheduler')
+subdir('actors')
+subdir('collectives')
+subdir('models')
+subdir('trainer')
+
+subdir('cli')
 
 node = executable('raylite-node', 'cli/node_main.cpp', dependencies: node_dep)
+raylite = executable('raylite', cli_sources, cpp_args: cli_arguments, dependencies: cli_dependencies)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "scheduler/client/access.hpp"
+#include "scheduler/client/local_node.hpp"
+#include "trainer/job.hpp"
+
+/// What each command does once its arguments are parsed. Each returns its exit status.
+namespace raylite::cli {
+
+struct Common {
+  scheduler::ClusterChoice cluster;
+  bool json = false;
+};
+
+struct StartArguments {
+  bool head = false;
+  bool foreground = false;
+  std::string ports;
+  scheduler::NodeOptions node;
+};
+
+struct SubmitArguments {
+  std::string job;
+  std::vector<trainer::Setting> settings;
+  std::string out;
+  double wait_seconds = 0;
+  bool detach = false;
+  bool print_job = false;
+};
+
+// node_commands.cpp
+int start(const Common& common, StartArguments arguments);
+int stop(const Common& common);
+
+// status_commands.cpp
+int status(const Common& common);
+int jobs(const Common& common);
+
+// job_commands.cpp
+int submit(const Common& common, const SubmitArguments& arguments);
+int logs(const Common& common, const std::string& job, bool follow);
+int cancel(const Common& common, const std::string& job);
+
+}  // namespace raylite::cli

@@ -1,0 +1,151 @@
+#include <CLI/CLI.hpp>
+
+#include "actors/runtime.hpp"
+#include "base/environment.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "trainer/driver.hpp"
+#include "trainer/group/event.hpp"
+
+namespace raylite::cli {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "raylite " RAYLITE_VERSION);
+    app_.require_subcommand(0, 1);
+    add_node_commands();
+    add_submit();
+    add_job_commands();
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      check_command_name(argc > 1 ? argv[1] : "-");
+      app_.parse(argc, argv);
+      if (action_) return action_();
+      log::write(app_.help());
+      return exit_bad_usage;
+    } catch (const CLI::ParseError& error) {
+      return error.get_exit_code() == 0 ? app_.exit(error) : fail(UsageError("{}; see --help", error.what()));
+    } catch (const std::exception& error) {
+      return fail(error);
+    }
+  }
+
+ private:
+  int fail(const std::exception& error) const {
+    if (common_.json) print_line(Event("error").set("message", error.what()).to_json());
+    log::error("{}", error.what());
+    return exit_status_for(error);
+  }
+
+  void check_command_name(const std::string& word) const {
+    if (!word.starts_with('-') && std::ranges::count(names_, word) == 0) {
+      throw UsageError("there is no command '{}'; {}", word, suggest(word, names_));
+    }
+  }
+
+  CLI::App& add(const std::string& name, const std::string& purpose, const std::string& example,
+                std::function<int()> action) {
+    CLI::App& command = *app_.add_subcommand(names_.emplace_back(name), purpose);
+    command.footer("Example:\n  " + example);
+    command.add_flag("--json", common_.json, "Report in JSON");
+    command.callback([this, action = std::move(action)] { action_ = action; });
+    return command;
+  }
+
+  CLI::App& with_cluster(CLI::App& command) {
+    command.add_option("--address", common_.cluster.address, "The cluster's head")->type_name("HOST:PORT");
+    command.add_option("--token-file", common_.cluster.token_file, "A file that holds its token")->type_name("FILE");
+    return command;
+  }
+
+  void add_node_commands() {
+    CLI::App& command = with_cluster(add("start", "Start a cluster's head, or join one", "raylite start --head",
+                                         [this] { return start(common_, start_); }));
+    auto* head = command.add_flag("--head", start_.head, "Start a new cluster")->excludes("--address");
+    scheduler::NodeOptions& node = start_.node;
+    command.add_option("--port", node.head_port, "The head's port; 0 picks a free one")
+        ->check(CLI::Range(0, 65535))
+        ->needs(head);
+    command.add_option("--host", node.host, "The address to listen on")->type_name("ADDR");
+    command.add_option("--ports", start_.ports, "Keep all listeners within these ports")->type_name("LO:HI");
+    command.add_option("--cpus", node.cpus, "The cores to offer")->check(CLI::Range(0, 100'000));
+    command.add_flag("--foreground", start_.foreground, "Stay until the node ends, and end it on Ctrl-C");
+
+    add("stop", "End this node, and on the head the whole cluster", "raylite stop", [this] { return stop(common_); });
+    with_cluster(add("status", "Show the nodes and actors", "raylite status", [this] { return status(common_); }));
+  }
+
+  void add_submit() {
+    CLI::App& command = with_cluster(add("submit", "Run a job", "raylite submit mnist --workers 2 --set train.batch=64",
+                                         [this] { return submit(common_, submit_); }));
+    command.add_option("JOB", submit_.job, "A built-in job, such as mnist, or a job file")->required();
+    const auto add_shorthand = [&](const char* option, const char* type, const char* key, const char* purpose) {
+      const auto take = [this, key](const std::string& value) { submit_.settings.push_back({key, value}); };
+      command.add_option_function<std::string>(option, take, purpose)->type_name(type);
+    };
+    add_shorthand("--workers", "N", "train.workers", "How many workers train");
+    add_shorthand("--device", "auto|cpu|cuda", "train.device", "What they train on");
+    add_shorthand("--epochs", "N", "train.epochs", "Train for this many epochs");
+    add_shorthand("--steps", "N", "train.steps", "Train for this many steps");
+    add_shorthand("--data", "DIR", "data.folder", "The folder that holds the data");
+    add_shorthand("--seed", "N", "train.seed", "Seeds the initial weights, the order and dropout");
+    const auto take_settings = [this](const std::vector<std::string>& texts) {
+      for (const std::string_view text : texts) {
+        const size_t equals = text.find('=');
+        if (equals == std::string_view::npos) throw UsageError("--set takes table.key=value, not '{}'", text);
+        submit_.settings.push_back(
+            {std::string(trim(text.substr(0, equals))), std::string(trim(text.substr(equals + 1)))});
+      }
+    };
+    command.add_option_function<std::vector<std::string>>("--set", take_settings, "Change any key of the job")
+        ->type_name("TABLE.KEY=VALUE")
+        ->allow_extra_args(false);
+    command.add_option("--out", submit_.out, "The run folder; by default, runs/<job id>")->type_name("DIR");
+    command.add_option("--wait", submit_.wait_seconds, "Give nodes this long to join")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0.0, 1e9).description(""));
+    command.add_flag("--detach", submit_.detach, "Print the job's id and leave it running");
+    command.add_flag("--print-job", submit_.print_job, "Print the job file instead of running it");
+  }
+
+  void add_job_commands() {
+    with_cluster(add("jobs", "List the jobs", "raylite jobs", [this] { return jobs(common_); }));
+    CLI::App& log_command = with_cluster(add("logs", "Print a job's output", "raylite logs mnist-3f9a1c --follow",
+                                             [this] { return logs(common_, job_id_, follow_); }));
+    log_command.add_option("JOB", job_id_, "Its id")->required();
+    log_command.add_flag("-f,--follow", follow_, "Go on until the job ends");
+    with_cluster(add("cancel", "End a job, keeping its work", "raylite cancel mnist-3f9a1c",
+                     [this] { return cancel(common_, job_id_); }))
+        .add_option("JOB", job_id_, "Its id")
+        ->required();
+  }
+
+  CLI::App app_{"An actor-based distributed trainer.", "raylite"};
+  std::vector<std::string> names_;
+  std::function<int()> action_;
+  Common common_;
+  StartArguments start_;
+  SubmitArguments submit_;
+  std::string job_id_;
+  bool follow_ = false;
+};
+
+}  // namespace
+}  // namespace raylite::cli
+
+int main(int argc, char** argv) {
+  using namespace raylite;
+  if (!environment_variable(scheduler::Assignment::marker_variable)) return cli::CommandLine().run(argc, argv);
+  try {
+    Runtime runtime(argc, argv);  // An agent started this process: as a worker, which stays in here, or as a driver.
+    return trainer::drive(runtime);
+  } catch (const std::exception& error) {
+    log::error("{}", error.what());
+    return exit_failed;
+  }
+}

@@ -1,0 +1,114 @@
+#include "cli/progress.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cmath>
+
+#include "base/environment.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+
+namespace raylite::cli {
+namespace {
+
+std::string whole(const Event& event, std::string_view key) { return with_commas(std::llround(event.number(key))); }
+
+std::string clock_time(double seconds) {
+  const long total = std::lround(seconds);
+  if (total < 3600) return fmt::format("{}:{:02}", total / 60, total % 60);
+  return fmt::format("{}:{:02}:{:02}", total / 3600, total / 60 % 60, total % 60);
+}
+
+int terminal_width() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+/// It must fit one line, or redrawing would scroll.
+std::string with_bar(double fraction, const std::string& text) {
+  const int room = terminal_width() - 1;
+  const int cells = std::min(30, room - static_cast<int>(text.size()) - 3);
+  if (cells < 5) return text.substr(0, room);
+  const int filled = static_cast<int>(fraction * cells);
+  return fmt::format("[{:=<{}}{:{}}] {}", "", filled, "", cells - filled, text);
+}
+
+std::string describe_start(const Event& start) {
+  return fmt::format("{}: {} steps on {} ({} samples, preprocess {}), {} parameters, {} on {}", start.text("job"),
+                     whole(start, "total_steps"), start.text("dataset"), whole(start, "train_samples"),
+                     start.text("preprocess"), whole(start, "parameters"),
+                     counted(std::lround(start.number("workers")), "worker"), start.text("device"));
+}
+
+std::string describe_done(const Event& done) {
+  std::string text = fmt::format("Trained on {} for {} steps in {:.1f} s, at {} samples/s.", done.text("dataset"),
+                                 whole(done, "step"), done.number("seconds"), whole(done, "samples_per_s"));
+  if (done.has("accuracy")) text += fmt::format("\nTest accuracy: {:.2f}%", 100 * done.number("accuracy"));
+  if (done.text("dataset") == "mnist-sample") text += "\nThis is a bundled sample of 5,000 digits, not the full MNIST.";
+  return text + "\nWeights: " + done.text("weights");
+}
+
+}  // namespace
+
+Progress::Progress(Style style)
+    : style_(style),
+      has_bar_(style == Style::live && isatty(STDERR_FILENO) != 0 && environment_variable("TERM") != "dumb") {}
+
+Progress::~Progress() { draw(""); }
+
+void Progress::show(scheduler::Stream stream, std::string_view line) {
+  if (stream == scheduler::Stream::messages) return show_message(std::string(line));
+  const auto event = Event::from_json(line);
+  if (style_ == Style::json || !event) show_result(line);
+  if (event && (style_ != Style::json || event->kind() == "error")) show_event(*event);
+}
+
+void Progress::show_event(const Event& event) {
+  if (event.kind() == "start" && event.has("total_steps")) {
+    show_message(describe_start(start_.emplace(event)));
+  } else if (event.kind() == "error") {
+    bar_.clear();
+    show_message("error: " + event.text("message"));
+  } else if (start_ && event.kind() == "step") {
+    show_step(event);
+  } else if (start_ && event.kind() == "eval") {
+    show_message(fmt::format("epoch {}, step {}: test loss {:.4f}, accuracy {:.2f}%", whole(event, "epoch"),
+                             whole(event, "step"), event.number("loss"), 100 * event.number("accuracy")));
+  } else if (start_ && event.kind() == "done") {
+    bar_.clear();
+    show_result(describe_done(event));
+  } else {
+    show_result(event.to_json());
+  }
+}
+
+void Progress::show_step(const Event& event) {
+  const Event& start = start_.value();
+  const std::string text =
+      fmt::format("step {}/{}  epoch {}  loss {:.4f}  {} samples/s", whole(event, "step"), whole(start, "total_steps"),
+                  whole(event, "epoch"), event.number("loss"), whole(event, "samples_per_s"));
+  if (!has_bar_) return show_message(text);
+  const double fraction = event.number("step") / start.number("total_steps");
+  const double seconds_left = (event.number("time") - start.number("time")) * (1 - fraction) / fraction;
+  draw(bar_ = with_bar(fraction, fmt::format("{}  {} left", text, clock_time(seconds_left))));
+}
+
+void Progress::show_message(const std::string& line) {
+  if (style_ == Style::transcript) return print_line(line);
+  draw("");
+  log::write(line);
+  draw(bar_);
+}
+
+void Progress::show_result(std::string_view line) {
+  draw("");
+  print_line(line);
+  draw(bar_);
+}
+
+void Progress::draw(const std::string& bar) const {
+  if (has_bar_) fmt::print(stderr, "\r{}\033[K", bar);
+}
+
+}  // namespace raylite::cli

@@ -1,0 +1,105 @@
+#include <fmt/chrono.h>
+
+#include "base/log.hpp"
+#include "cli/commands.hpp"
+#include "cli/connection.hpp"
+#include "cli/output.hpp"
+
+namespace raylite::cli {
+namespace {
+
+using scheduler::ActorInfo;
+using scheduler::NodeInfo;
+using Rows = std::vector<std::vector<std::string>>;
+
+Json to_json(const NodeInfo& node) {
+  return {{"id", node.id},
+          {"host", wire::host_of(node.address)},
+          {"pid", node.pid},
+          {"cpus", node.capacity.cpus},
+          {"gpus", node.capacity.gpus},
+          {"free_cpus", node.free.cpus},
+          {"free_gpus", node.free.gpus},
+          {"alive", node.alive}};
+}
+
+Json to_json(const ActorInfo& actor) {
+  Json object{{"id", actor.id},   {"class", actor.class_name},     {"node", actor.node},
+              {"pid", actor.pid}, {"state", name_of(actor.state)}, {"job", actor.job}};
+  if (actor.rank) object["rank"] = *actor.rank;
+  if (!actor.name.empty()) object["name"] = actor.name;
+  return object;
+}
+
+Json to_json(const scheduler::JobInfo& job) {
+  Json object{{"id", job.id}, {"state", name_of(job.state)}, {"node", job.node}, {"submitted", job.submitted_at}};
+  if (job.state != scheduler::JobState::running) object["exit_status"] = job.exit_status;
+  if (!job.reason.empty()) object["reason"] = job.reason;
+  return object;
+}
+
+template <class Record>
+Json to_json(const std::vector<Record>& records) {
+  Json array = Json::array();
+  for (const Record& record : records) array.push_back(to_json(record));
+  return array;
+}
+
+void print_nodes(const std::vector<NodeInfo>& nodes) {
+  Rows rows{{"NODE", "HOST", "PID", "CORES FREE", "GPUS FREE", "STATE"}};
+  for (const NodeInfo& node : nodes) {
+    rows.push_back({node.id, wire::host_of(node.address), std::to_string(node.pid),
+                    fmt::format("{}/{}", node.free.cpus, node.capacity.cpus),
+                    fmt::format("{}/{}", node.free.gpus, node.capacity.gpus), node.alive ? "alive" : "gone"});
+  }
+  print_table(rows);
+}
+
+void print_actors(const std::vector<ActorInfo>& actors) {
+  if (actors.empty()) return print_line("No actors.");
+  Rows rows{{"ACTOR", "CLASS", "JOB", "RANK", "NODE", "PID", "STATE"}};
+  for (const ActorInfo& actor : actors) {
+    rows.push_back({actor.name.empty() ? actor.id : actor.name, actor.class_name, actor.job,
+                    actor.rank ? std::to_string(*actor.rank) : "", actor.node,
+                    actor.pid == 0 ? "" : std::to_string(actor.pid), std::string(name_of(actor.state))});
+  }
+  print_table(rows);
+}
+
+}  // namespace
+
+int status(const Common& common) {
+  Connection cluster(common.cluster);
+  const auto status = cluster.head.ask<scheduler::Status>(scheduler::GetStatus{});
+  if (common.json) {
+    print_json({{"address", cluster.access.head_address},
+                {"head_pid", status.head_pid},
+                {"nodes", to_json(status.nodes)},
+                {"actors", to_json(status.actors)}});
+    return 0;
+  }
+  print_line(fmt::format("The head is at {}.\n", cluster.access.head_address));
+  print_nodes(status.nodes);
+  print_line("");
+  print_actors(status.actors);
+  return 0;
+}
+
+int jobs(const Common& common) {
+  const auto jobs = Connection(common.cluster).head.ask<scheduler::Status>(scheduler::GetStatus{}).jobs;
+  Rows rows{{"JOB", "STATE", "SUBMITTED", "NODE", ""}};
+  for (const auto& job : jobs) {
+    const std::tm submitted = fmt::localtime(static_cast<std::time_t>(job.submitted_at));
+    rows.push_back({job.id, std::string(name_of(job.state)), fmt::format("{:%F %T}", submitted), job.node, job.reason});
+  }
+  if (common.json) {
+    print_json(to_json(jobs));
+  } else if (jobs.empty()) {
+    print_line("No jobs.");
+  } else {
+    print_table(rows);
+  }
+  return 0;
+}
+
+}  // namespace raylite::cli

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+
+#include "base/device/buffer.hpp"
+#include "base/wire/network.hpp"
+
+namespace raylite {
+
+enum class CollectiveKind : uint8_t { automatic, shared_memory, ring };
+inline constexpr std::array<std::string_view, 3> collective_names{"auto", "shared-memory", "ring"};
+inline std::string_view name_of(CollectiveKind kind) { return collective_names.at(static_cast<size_t>(kind)); }
+
+namespace collectives {
+
+/// What a rank's peers need to reach it.
+struct Contact {
+  std::string node;
+  std::string address;
+  BufferHandle board;
+  std::string nonce;  ///< Makes each group's key its own.
+  RAYLITE_FIELDS(node, address, board, nonce)
+};
+
+/// A rank's side of one group that has yet to form. All ranks open one, and swap contacts by other means.
+struct Endpoint {
+  Endpoint(wire::Network& network, std::string node);
+
+  wire::Network& network;
+  wire::Socket listener;
+  Buffer board;
+  Contact contact;
+};
+
+struct Choice {
+  CollectiveKind kind = CollectiveKind::ring;
+  std::string reason;
+};
+
+/// How ranks at these contacts should talk. What was asked for but cannot work is an error.
+Choice choose_transport(const std::vector<Contact>& contacts, CollectiveKind asked_for);
+
+}  // namespace collectives
+}  // namespace raylite

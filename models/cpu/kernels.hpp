@@ -1,0 +1,76 @@
+#pragma once
+
+#include <memory>
+
+#include "models/backend.hpp"
+#include "models/cpu/simd.hpp"
+#include "models/cpu/threads.hpp"
+
+namespace raylite::cpu {
+
+using graph::Bindings;
+
+/// One sample of a pass, and the thread that has it.
+struct Row {
+  size_t index;
+  int thread;
+};
+
+/// Finds a sample's part of a value.
+template <class T = float>
+class Rows {
+ public:
+  Rows(const Bindings& bindings, ops::ValueId id) : first_(bindings.address<T>(id)) {
+    if (id == ops::none) return;
+    elements_ = bindings[id].elements;
+    (bindings[id].scratch_rows > 0 ? thread_stride_ : row_stride_) = bindings[id].row_bytes() / sizeof(T);
+  }
+
+  explicit operator bool() const { return first_ != nullptr; }
+  /// Empty, with a null address, for an absent value.
+  std::span<T> operator[](Row row) const {
+    return {first_ + row.index * row_stride_ + row.thread * thread_stride_, elements_};
+  }
+
+ private:
+  T* first_;
+  size_t elements_ = 0;
+  size_t row_stride_ = 0;
+  size_t thread_stride_ = 0;
+};
+
+/// An op that takes one sample at a time. A sample goes through a run of these while it is still in cache.
+struct RowKernel {
+  std::function<void(Row)> run;
+  graph::Launch before;  ///< These two run once a pass, if set.
+  graph::Launch after;
+};
+
+inline simd::Epilogue bind_epilogue(const ops::Epilogue& epilogue, const Bindings& bindings) {
+  return {bindings.address(epilogue.bias), epilogue.relu};
+}
+
+// pointwise.cpp
+RowKernel bind(const ops::LoadSamples& op, const Bindings& bindings);
+RowKernel bind(const ops::Activate& op, const Bindings& bindings);
+RowKernel bind(const ops::ActivateGradient& op, const Bindings& bindings);
+RowKernel bind(const ops::Drop& op, const Bindings& bindings);
+
+// pooling.cpp
+RowKernel bind(const ops::MaxPool& op, const Bindings& bindings);
+RowKernel bind(const ops::MaxPoolGradient& op, const Bindings& bindings);
+
+// convolution.cpp
+RowKernel bind(const ops::Convolve& op, const Bindings& bindings);
+RowKernel bind(const ops::ConvolveGradient& op, const Bindings& bindings);
+
+// The rest take the whole batch. dense.cpp
+graph::Launch bind(const ops::Multiply& op, const Bindings& bindings);
+graph::Launch bind(const ops::MultiplyGradient& op, const Bindings& bindings);
+
+// update.cpp
+graph::Launch bind(const ops::Score& op, const Bindings& bindings);
+graph::Launch bind(const ops::Drain& op, const Bindings& bindings);
+graph::Launch bind(const ops::Update& op, const Bindings& bindings);
+
+}  // namespace raylite::cpu

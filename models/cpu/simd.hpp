@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "models/optimizer.hpp"
+
+namespace raylite::maths {
+struct DropoutRule;
+}
+
+/// The CPU's inner loops. Each is compiled for several instruction sets, and runs as the best that the core has.
+namespace raylite::cpu::simd {
+
+using Offsets = std::span<const int32_t>;
+
+struct Epilogue {
+  const float* bias = nullptr;
+  bool relu = false;
+};
+
+/// result = left × right. The left's element (i, k) is at `left_rows[i] + left_columns[k]`, so it can be the patches
+/// of an image, or their transpose, with no copy made. The result's rows may overlap if it accumulates.
+struct Product {
+  const float* left;
+  Offsets left_rows;
+  Offsets left_columns;
+  const float* right;
+  size_t right_stride;
+  size_t width;
+  float* result;
+  Offsets result_rows;
+  bool accumulates = false;
+  Epilogue epilogue;
+};
+void multiply(const Product& product);
+
+/// The most by which `find_non_zeros` writes past what it finds.
+inline constexpr size_t overrun = 16;
+/// Writes the non-zero values and their positions times `scale`. Returns how many.
+size_t find_non_zeros(std::span<const float> row, int32_t scale, float* values, int32_t* positions);
+
+/// For each i, adds `factors[i]` times the `width` numbers at `source + from[i]` to those at `target + to[i]`.
+void add_scaled_rows(std::span<const float> factors, const float* source, const int32_t* from, float* target,
+                     const int32_t* to, size_t width);
+
+// Winograd's F(4×4, 3×3), on `width` channels at once. The 36 transformed rows lie `stride` apart.
+void winograd_kernel(const float* kernel, size_t width, float* transformed, size_t stride);
+void winograd_input(const std::array<const float*, 36>& patch, size_t width, float* transformed, size_t stride);
+void winograd_output(const float* transformed, size_t stride, size_t width, Epilogue epilogue,
+                     const std::array<float*, 16>& tile);
+
+struct Tap {
+  int32_t offset;
+  int32_t cell;
+};
+/// For each of `width` channels, the largest of the taps and the first cell that has it.
+void max_of_taps(const float* input, std::span<const Tap> taps, size_t width, float* largest, uint8_t* winners);
+
+void scale_pixels(std::span<const uint8_t> pixels, float scale, float* output);
+void activate(std::span<const float> input, size_t channels, Epilogue epilogue, float* output);
+/// Adds to `bias_gradient`. Any of the last three may be null.
+void activate_gradient(std::span<const float> gradient, size_t channels, const float* relu_output,
+                       float* input_gradient, float* bias_gradient);
+void drop(std::span<const float> input, const maths::DropoutRule& rule, uint64_t sample, float* output);
+
+bool all_finite(std::span<const float> values);
+void adam(const Adam& optimizer, const UpdateState& state, std::span<float> weights, float* means, float* squares,
+          const float* gradients);
+
+}  // namespace raylite::cpu::simd

@@ -1,0 +1,133 @@
+// Lavin and Gray's F(4×4, 3×3): a 4×4 tile of outputs is Aᵀ[(G g Gᵀ) ⊙ (Bᵀ d B)]A for a 3×3 kernel g and a 6×6 patch d,
+// which takes 36 multiplications where the direct way takes 144. Each transform is applied to columns, then to rows.
+
+#include "models/cpu/simd.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "models/cpu/simd_winograd.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace raylite::cpu::simd::HWY_NAMESPACE {
+#include "models/cpu/strips.inl"
+
+/// factor × a + b
+template <class V>
+HWY_INLINE V scaled(float factor, V a, V b) {
+  return hn::MulAdd(hn::Set(hn::DFromV<V>(), factor), a, b);
+}
+
+struct TimesG {
+  static constexpr size_t inputs = 3, outputs = 6;
+  template <class V>
+  static HWY_INLINE void apply(const V (&g)[inputs], V (&out)[outputs]) {
+    const V zero = hn::Zero(hn::DFromV<V>());
+    const V ends = scaled(-1.0F / 6, hn::Add(g[0], g[2]), zero);
+    const V weighted_ends = scaled(1.0F / 24, g[0], scaled(1.0F / 6, g[2], zero));
+    out[0] = scaled(0.25F, g[0], zero);
+    out[1] = scaled(-1.0F / 6, g[1], ends);
+    out[2] = scaled(1.0F / 6, g[1], ends);
+    out[3] = scaled(1.0F / 12, g[1], weighted_ends);
+    out[4] = scaled(-1.0F / 12, g[1], weighted_ends);
+    out[5] = g[2];
+  }
+};
+
+struct TimesB {
+  static constexpr size_t inputs = 6, outputs = 6;
+  template <class V>
+  static HWY_INLINE void apply(const V (&d)[inputs], V (&out)[outputs]) {
+    const V even_4 = scaled(-4, d[2], d[4]);
+    const V odd_4 = scaled(-4, d[1], d[3]);
+    const V even_1 = hn::Sub(d[4], d[2]);
+    const V odd_1 = hn::Sub(d[3], d[1]);
+    out[0] = scaled(4, d[0], scaled(-5, d[2], d[4]));
+    out[1] = hn::Add(even_4, odd_4);
+    out[2] = hn::Sub(even_4, odd_4);
+    out[3] = scaled(2, odd_1, even_1);
+    out[4] = scaled(-2, odd_1, even_1);
+    out[5] = scaled(4, d[1], scaled(-5, d[3], d[5]));
+  }
+};
+
+struct TimesA {
+  static constexpr size_t inputs = 6, outputs = 4;
+  template <class V>
+  static HWY_INLINE void apply(const V (&m)[inputs], V (&out)[outputs]) {
+    const V near_sum = hn::Add(m[1], m[2]);
+    const V near_difference = hn::Sub(m[1], m[2]);
+    const V far_sum = hn::Add(m[3], m[4]);
+    const V far_difference = hn::Sub(m[3], m[4]);
+    out[0] = hn::Add(hn::Add(m[0], near_sum), far_sum);
+    out[1] = scaled(2, far_difference, near_difference);
+    out[2] = scaled(4, far_sum, near_sum);
+    out[3] = hn::Add(scaled(8, far_difference, near_difference), m[5]);
+  }
+};
+
+/// `source(i)` and `target(i)` give the address of a square's i-th row of channels.
+template <class Transform, class Source, class Target>
+HWY_INLINE void transform(size_t width, Epilogue epilogue, Source source, Target target) {
+  constexpr size_t inputs = Transform::inputs;
+  constexpr size_t outputs = Transform::outputs;
+  for_each_strip<1>(width, [&](auto tag, auto, size_t channel) HWY_ATTR {
+    using V = hn::Vec<decltype(tag)>;
+    V half_done[outputs][inputs];
+    V in[inputs];
+    V out[outputs];
+#pragma GCC unroll 6
+    for (size_t column = 0; column < inputs; ++column) {
+      for (size_t row = 0; row < inputs; ++row) in[row] = hn::LoadU(tag, source(row * inputs + column) + channel);
+      Transform::apply(in, out);
+      for (size_t row = 0; row < outputs; ++row) half_done[row][column] = out[row];
+    }
+#pragma GCC unroll 6
+    for (size_t row = 0; row < outputs; ++row) {
+      Transform::apply(half_done[row], out);
+      for (size_t column = 0; column < outputs; ++column) {
+        hn::StoreU(finish(tag, out[column], epilogue, channel), tag, target(row * outputs + column) + channel);
+      }
+    }
+  });
+}
+
+void winograd_kernel_with(const float* kernel, size_t width, float* transformed, size_t stride) {
+  transform<TimesG>(
+      width, {}, [=](size_t i) { return kernel + i * width; }, [=](size_t i) { return transformed + i * stride; });
+}
+
+void winograd_input_with(const std::array<const float*, 36>& patch, size_t width, float* transformed, size_t stride) {
+  transform<TimesB>(width, {}, [&](size_t i) { return patch[i]; }, [=](size_t i) { return transformed + i * stride; });
+}
+
+void winograd_output_with(const float* transformed, size_t stride, size_t width, Epilogue epilogue,
+                          const std::array<float*, 16>& tile) {
+  transform<TimesA>(
+      width, epilogue, [=](size_t i) { return transformed + i * stride; }, [&](size_t i) { return tile[i]; });
+}
+
+}  // namespace raylite::cpu::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace raylite::cpu::simd {
+
+HWY_EXPORT(winograd_kernel_with);
+void winograd_kernel(const float* kernel, size_t width, float* transformed, size_t stride) {
+  HWY_DYNAMIC_DISPATCH(winograd_kernel_with)(kernel, width, transformed, stride);
+}
+
+HWY_EXPORT(winograd_input_with);
+void winograd_input(const std::array<const float*, 36>& patch, size_t width, float* transformed, size_t stride) {
+  HWY_DYNAMIC_DISPATCH(winograd_input_with)(patch, width, transformed, stride);
+}
+
+HWY_EXPORT(winograd_output_with);
+void winograd_output(const float* transformed, size_t stride, size_t width, Epilogue epilogue,
+                     const std::array<float*, 16>& tile) {
+  HWY_DYNAMIC_DISPATCH(winograd_output_with)(transformed, stride, width, epilogue, tile);
+}
+
+}  // namespace raylite::cpu::simd
+#endif

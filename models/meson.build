@@ -1,0 +1,45 @@
+compiler.has_header('Random123/threefry.h', required: true)
+highway = dependency('libhwy', include_type: 'system')
+
+cpu_kernels = static_library(
+  'cpu_kernels',
+  'cpu/backend.cpp',
+  'cpu/convolution.cpp',
+  'cpu/dense.cpp',
+  'cpu/patches.cpp',
+  'cpu/pointwise.cpp',
+  'cpu/pooled_gradient.cpp',
+  'cpu/pooling.cpp',
+  'cpu/simd_elementwise.cpp',
+  'cpu/simd_products.cpp',
+  'cpu/simd_winograd.cpp',
+  'cpu/threads.cpp',
+  'cpu/update.cpp',
+  'cpu/winograd.cpp',
+  cpp_args: [
+    '-fno-math-errno',
+    # Replicas on different CPUs must make the same update from the same gradients.
+    '-ffp-contract=off',
+    # A baseline, AVX2 and AVX-512 on x86, and NEON on Arm.
+    '-DHWY_DISABLED_TARGETS=((HWY_AVX3-1)|HWY_SSE4|HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)',
+  ],
+  override_options: ['optimization=3'],
+  dependencies: [base_dep, highway, dependency('openmp'), compiler.find_library('dnnl')],
+)
+
+models = static_library(
+  'models',
+  'build.cpp',
+  'differentiate.cpp',
+  'formats/keras.cpp',
+  'formats/safetensors.cpp',
+  'graph.cpp',
+  'model.cpp',
+  'plan.cpp',
+  'replica.cpp',
+  'rewrites.cpp',
+  'samples.cpp',
+  link_with: cpu_kernels,
+  dependencies: [base_dep, json],
+)
+models_dep = declare_dependency(link_with: [models, cpu_kernels], dependencies: base_dep)

@@ -1,0 +1,202 @@
+#include "models/replica.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "models/cpu/backend.hpp"
+#include "models/differentiate.hpp"
+#include "models/plan.hpp"
+
+namespace raylite {
+namespace {
+
+using graph::Region;
+
+constexpr size_t pass_header_words = sizeof(graph::PassInputs) / sizeof(uint32_t);
+/// The device sums in float, so its totals move to the host's doubles before they can lose digits.
+constexpr size_t passes_between_readings = 64;
+
+/// Images without a channel axis fit a model that takes one channel, and any shape fits one that takes a vector.
+bool fits(Shape sample, Shape input) {
+  if (input.size() == 1) return element_count(sample) == element_count(input);
+  std::erase(sample, 1);
+  std::erase(input, 1);
+  return sample == input;
+}
+
+}  // namespace
+
+Replica::Replica(const Model& model, const ReplicaOptions& options, Device& device)
+    : Replica(model, options, device, cpu::make_backend()) {}
+
+Replica::Replica(const Model& model, const ReplicaOptions& options, Device& device,
+                 std::unique_ptr<graph::Backend> backend)
+    : device_(device), backend_(std::move(backend)), pass_size_(options.batch), input_shape_(model.input) {
+  if (options.batch < 1) throw UsageError("the batch must be at least 1, not {}", options.batch);
+  auto [training, table, classes] = graph::build(model, {options.batch, true, options.pixel_scale, options.seed});
+  auto evaluation = graph::build(model, {options.batch, false, options.pixel_scale}).forward;
+  table_ = std::move(table);
+  classes_ = classes;
+  backend_->prepare(training);
+  backend_->prepare(evaluation);
+  graph::differentiate(training);
+  const auto training_stages = backend_->lower(training);
+  const auto evaluation_stages = backend_->lower(evaluation);
+
+  const size_t flat_bytes = table_.flat_size * sizeof(float);
+  const size_t score_bytes = graph::score_count * sizeof(float);
+  allocate(Region::arena, std::max(plan_arena(training, training_stages), plan_arena(evaluation, evaluation_stages)));
+  allocate(Region::weights, flat_bytes);
+  allocate(Region::gradients, flat_bytes + score_bytes, Device::Use::collective);
+  allocate(Region::slots, Adam::slots * flat_bytes);
+  allocate(Region::evaluation, score_bytes);
+  pass_inputs_.resize(pass_header_words + pass_size_);
+  memory_.pass = allocate<graph::PassInputs>(pass_inputs_.size() * sizeof(uint32_t));
+  memory_.learning_rate = allocate<float>(sizeof(float));
+  memory_.update = allocate<UpdateState>(sizeof(UpdateState));
+
+  size_t bucket_end = gradients().count;
+  for (const auto& [stages, first] :
+       cut_into_buckets(training, training_stages, bucket_end, backend_->bucket_bytes())) {
+    buckets_.push_back({backend_->bind(stages, {training, memory_}), gradients().slice(first, bucket_end - first)});
+    bucket_end = first;
+  }
+  evaluate_ = backend_->bind(evaluation_stages, {evaluation, memory_});
+  update_ = bind_op({{Region::gradients, gradients().count}, {Region::weights, table_.flat_size}, {Region::slots}},
+                    ops::Update{options.optimizer, 0, 1, 2});
+
+  const UpdateState fresh;
+  device_.upload(memory_.update, &fresh, sizeof fresh);
+  device_.upload(weights().data, table_.initial_weights(options.seed).data(), flat_bytes);
+}
+
+Elements Replica::region(Region region, size_t count) const {
+  return {memory_.regions.at(static_cast<size_t>(region)), count, ElementType::float32, device_};
+}
+
+void Replica::allocate(Region region, size_t bytes, Device::Use use) {
+  memory_.regions.at(static_cast<size_t>(region)) = allocations_.emplace_back(device_.allocate(bytes, use)).get();
+}
+
+graph::Launch Replica::bind_op(std::vector<graph::Value> values, const graph::Op& op) {
+  return backend_->bind(std::array{graph::Stage{op}}, {{.values = std::move(values)}, memory_});
+}
+
+void Replica::check(const Samples& samples) const {
+  if (!fits(samples.shape(), input_shape_)) {
+    throw Error("the model takes inputs of {}, but the samples are {}", describe(input_shape_),
+                describe(samples.shape()));
+  }
+  if (samples.largest_label() >= classes_) {
+    throw Error("the data has the label {}, but the model's {} outputs stand for the labels 0 to {}",
+                samples.largest_label(), classes_, classes_ - 1);
+  }
+}
+
+void Replica::begin_pass(Samples& samples, const Batch& batch) {
+  check(samples);
+  const std::span indices = std::span(pass_inputs_).subspan(pass_header_words, batch.indices.size());
+  std::ranges::copy(batch.indices, indices.begin());
+  const auto [pixels, labels] = samples.select(indices);
+  const graph::PassInputs inputs{pixels, labels, batch.position, static_cast<int32_t>(indices.size()),
+                                 1 / static_cast<float>(std::max<size_t>(batch.global_size, 1))};
+  std::memcpy(pass_inputs_.data(), &inputs, sizeof inputs);
+  device_.upload(memory_.pass, pass_inputs_.data(), sizeof inputs + indices.size_bytes());
+}
+
+void Replica::compute_gradients(Samples& samples, const Batch& batch, const std::function<void(Elements)>& on_ready) {
+  const bool is_one_pass = batch.indices.size() <= pass_size_;
+  if (!is_one_pass && !set_aside_) {
+    allocate(Region::accumulator, gradients().bytes());
+    const std::vector<graph::Value> both{{Region::gradients, gradients().count},
+                                         {Region::accumulator, gradients().count}};
+    set_aside_ = bind_op(both, ops::Drain{0, 1});
+    take_back_ = bind_op(both, ops::Drain{1, 0});
+  }
+  // An empty batch takes one pass too, which zeroes the gradients.
+  for (size_t first = 0; first == 0 || first < batch.indices.size(); first += pass_size_) {
+    if (first > 0) set_aside_();
+    const auto indices = batch.indices.subspan(first, std::min(pass_size_, batch.indices.size() - first));
+    begin_pass(samples, {indices, batch.global_size, batch.position + first});
+    for (const Bucket& bucket : buckets_) {
+      bucket.launch();
+      if (is_one_pass && on_ready) on_ready(bucket.gradients);
+    }
+  }
+  if (is_one_pass) return;
+  take_back_();
+  // Other workers may have taken one pass, so the slices must be the same.
+  for (const Bucket& bucket : buckets_) {
+    if (on_ready) on_ready(bucket.gradients);
+  }
+}
+
+void Replica::apply(float learning_rate) {
+  device_.upload(memory_.learning_rate, &learning_rate, sizeof learning_rate);
+  update_();
+}
+
+Scores Replica::training_scores() const {
+  const auto scores = gradients().slice(table_.flat_size, graph::score_count).to_vector<float>();
+  return {scores[0], scores[1]};
+}
+
+Scores Replica::evaluate(Samples& samples, size_t first, size_t last) {
+  const Elements totals = region(Region::evaluation, graph::score_count);
+  Scores sums;
+  std::vector<uint32_t> indices;
+  while (first < last) {
+    device_.upload(totals.data, std::array<float, graph::score_count>{}.data(), totals.bytes());
+    for (size_t pass = 0; pass < passes_between_readings && first < last; ++pass, first += indices.size()) {
+      indices.resize(std::min(pass_size_, last - first));
+      std::iota(indices.begin(), indices.end(), first);
+      begin_pass(samples, {.indices = indices, .global_size = 1});
+      evaluate_();
+    }
+    const auto read = totals.to_vector<float>();
+    sums = {sums.loss + read[0], sums.accuracy + read[1]};
+  }
+  return sums;
+}
+
+UpdateState Replica::update_state() const {
+  UpdateState state;
+  device_.download(&state, memory_.update, sizeof state);
+  return state;
+}
+
+std::vector<Tensor> Replica::tensors(const Elements& flat) const {
+  std::vector<Tensor> tensors;
+  for (const auto& [name, shape, offset, limit] : table_.parameters) {
+    tensors.push_back({name, shape, flat.slice(offset, element_count(shape)).to_vector<float>()});
+  }
+  return tensors;
+}
+
+void Replica::load(const std::vector<Tensor>& tensors) {
+  std::vector<float> flat(table_.flat_size);
+  std::vector<std::string> names;
+  for (const auto& [name, shape, offset, limit] : table_.parameters) {
+    const auto tensor = std::ranges::find(tensors, names.emplace_back(name), &Tensor::name);
+    if (tensor == tensors.end()) throw Error("the tensor {} is missing", name);
+    if (tensor->shape != shape || tensor->values.size() != element_count(shape)) {
+      throw Error("the tensor {} is {}, but the model needs {}", name, describe(tensor->shape), describe(shape));
+    }
+    if (!std::ranges::all_of(tensor->values, [](float value) { return std::isfinite(value); })) {
+      throw Error("the tensor {} holds NaN or infinity", name);
+    }
+    std::ranges::copy(tensor->values, &flat[offset]);
+  }
+  for (const Tensor& tensor : tensors) {
+    if (std::ranges::count(names, tensor.name) == 0) {
+      throw Error("the model has no tensor {}; {}", tensor.name, suggest(tensor.name, names));
+    }
+  }
+  device_.upload(weights().data, flat.data(), weights().bytes());
+}
+
+}  // namespace raylite

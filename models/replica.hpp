@@ -1,0 +1,90 @@
+#pragma once
+
+#include "models/backend.hpp"
+#include "models/build.hpp"
+#include "models/samples.hpp"
+
+namespace raylite {
+
+struct ReplicaOptions {
+  int batch = 128;  ///< The most samples in one pass.
+  Adam optimizer;
+  uint64_t seed = 0;  ///< For the initial weights and for dropout.
+  float pixel_scale = 1.0F / 255;
+};
+
+/// One worker's share of a step.
+struct Batch {
+  std::span<const uint32_t> indices;
+  /// The samples in the whole step, on all workers. Gradients are divided by it, so that their sum is the mean.
+  size_t global_size = indices.size();
+  /// How many samples the run has drawn before the first of these. It keys dropout, whichever worker has them.
+  uint64_t position = 0;
+};
+
+struct Scores {
+  double loss = 0;
+  double accuracy = 0;
+};
+
+/// One copy of a model, compiled for one device.
+class Replica {
+ public:
+  explicit Replica(const Model& model, const ReplicaOptions& options = {}, Device& device = host_device());
+  /// With a given back end, for comparing one with another.
+  Replica(const Model& model, const ReplicaOptions& options, Device& device, std::unique_ptr<graph::Backend> backend);
+
+  /// Flat, with zeros between tensors.
+  Elements weights() const { return region(graph::Region::weights, table_.flat_size); }
+  /// Laid out as the weights, and then the step's scores. Sum them over workers before `apply`.
+  Elements gradients() const { return region(graph::Region::gradients, table_.flat_size + graph::score_count); }
+
+  /// Throws unless their shape and labels suit the model.
+  void check(const Samples& samples) const;
+
+  /// Takes as many passes as the batch needs. `on_ready` gets each slice of the gradients once its work is queued.
+  void compute_gradients(Samples& samples, const Batch& batch, const std::function<void(Elements)>& on_ready = {});
+  void apply(float learning_rate);
+
+  // The rest wait for the device.
+
+  /// Of the last step's batch, as trained on.
+  Scores training_scores() const;
+  /// Sums over the samples from `first` up to `last`, not means, so that workers can add theirs.
+  Scores evaluate(Samples& samples, size_t first, size_t last);
+  UpdateState update_state() const;
+
+  size_t parameter_count() const { return table_.count(); }
+  std::vector<Tensor> tensors(const Elements& flat) const;
+  /// Every weight must be there with its shape, and nothing else.
+  void load(const std::vector<Tensor>& tensors);
+
+ private:
+  struct Bucket {
+    graph::Launch launch;
+    Elements gradients;
+  };
+
+  Elements region(graph::Region region, size_t count) const;
+  void allocate(graph::Region region, size_t bytes, Device::Use use = Device::Use::local);
+  template <class T>
+  T* allocate(size_t bytes) {
+    return reinterpret_cast<T*>(allocations_.emplace_back(device_.allocate(bytes, Device::Use::local)).get());
+  }
+  graph::Launch bind_op(std::vector<graph::Value> values, const graph::Op& op);
+  void begin_pass(Samples& samples, const Batch& batch);
+
+  Device& device_;
+  std::unique_ptr<graph::Backend> backend_;
+  size_t pass_size_;
+  Shape input_shape_;
+  int classes_ = 0;
+  graph::ParameterTable table_;
+  std::vector<Allocation> allocations_;
+  graph::Memory memory_;
+  std::vector<uint32_t> pass_inputs_;
+  std::vector<Bucket> buckets_;
+  graph::Launch evaluate_, update_, set_aside_, take_back_;
+};
+
+}  // namespace raylite

@@ -1,0 +1,72 @@
+#include "models/rewrites.hpp"
+
+#include <utility>
+
+namespace raylite::graph {
+namespace {
+
+/// Calls `rewrite` on each Second whose first input is made by a First for it alone. It may change the two ops in
+/// place, and returns the one to delete, if any.
+template <class First, class Second, class Rewrite>
+void for_each_pair(Graph& graph, Rewrite rewrite) {
+  for (size_t index = 0; index < graph.ops.size(); ++index) {
+    Op& second = graph.ops[index];
+    if (!std::holds_alternative<Second>(second)) continue;
+    Op* first = graph.sole_producer(reads_of(second)[0]);
+    if (first == nullptr || !std::holds_alternative<First>(*first)) continue;
+    if (const Op* spent = rewrite(*first, second)) {
+      graph.ops.erase(graph.ops.begin() + (spent - graph.ops.data()));
+      --index;
+    }
+  }
+}
+
+template <class Producer>
+Op* absorb_activation(Op& first, Op& second) {
+  auto& producer = std::get<Producer>(first);
+  const auto& activate = std::get<ops::Activate>(second);
+  if (activate.epilogue.bias != ops::none) {
+    if (producer.epilogue.bias != ops::none || producer.epilogue.relu) return nullptr;
+    producer.epilogue.bias = activate.epilogue.bias;
+  }
+  producer.epilogue.relu = producer.epilogue.relu || activate.epilogue.relu;
+  producer.output = activate.output;
+  return &second;
+}
+
+}  // namespace
+
+void pool_before_activating(Graph& graph) {
+  for_each_pair<ops::Activate, ops::Activate>(graph, absorb_activation<ops::Activate>);
+  for_each_pair<ops::Activate, ops::MaxPool>(graph, [&](Op& first, Op& second) -> Op* {
+    auto activate = std::get<ops::Activate>(first);
+    auto pool = std::get<ops::MaxPool>(second);
+    const ValueId between = graph.add(graph.values[pool.output]);
+    pool.input = std::exchange(activate.input, between);
+    activate.output = std::exchange(pool.output, between);
+    first = pool;
+    second = activate;
+    return nullptr;
+  });
+}
+
+template <class Producer>
+void activate_in_epilogue(Graph& graph) {
+  for_each_pair<Producer, ops::Activate>(graph, absorb_activation<Producer>);
+}
+template void activate_in_epilogue<ops::Convolve>(Graph&);
+template void activate_in_epilogue<ops::Multiply>(Graph&);
+
+void sparse_gradient_behind_pool(Graph& graph) {
+  for_each_pair<ops::MaxPoolGradient, ops::ConvolveGradient>(graph, [](Op& first, Op& second) -> Op* {
+    const auto& pool = std::get<ops::MaxPoolGradient>(first);
+    auto& convolve = std::get<ops::ConvolveGradient>(second);
+    if (convolve.pool) return nullptr;
+    convolve.output_gradient = pool.output_gradient;
+    convolve.pool = pool.window;
+    convolve.winners = pool.winners;
+    return &first;
+  });
+}
+
+}  // namespace raylite::graph

@@ -1,0 +1,139 @@
+#include "trainer/driver.hpp"
+
+#include <csignal>
+
+#include "actors/cluster.hpp"
+#include "base/log.hpp"
+#include "base/signals.hpp"
+#include "base/text.hpp"
+#include "trainer/loop.hpp"
+#include "trainer/run_folder.hpp"
+#include "trainer/schedule.hpp"
+#include "trainer/staffing.hpp"
+
+namespace raylite::trainer {
+namespace {
+
+Job parse_settled(const std::string& toml) { return parse_job(toml, "the submitted job", "/"); }
+
+class Driver {
+ public:
+  explicit Driver(Runtime& runtime) : runtime_(runtime) {}
+
+  int run() {
+    try {
+      train_and_save();
+      return 0;
+    } catch (const std::exception& error) {
+      emit(Event("error").set("message", error.what()));
+      return stop_signal_ ? exit_status_for_signal(*stop_signal_) : exit_status_for(error);
+    }
+  }
+
+ private:
+  void train_and_save() {
+    const auto submission = wire::decode<Submission>(runtime_.input());
+    job_ = parse_settled(submission.job_toml);
+    RunFolder::check_is_free(submission.out);
+    inputs_ = gather_inputs(job_, actors::Cluster::current().access());
+
+    signals_.emplace({SIGTERM, SIGINT});
+    folder_.emplace(submission.out);
+    form_group(submission.wait_seconds);
+    const auto results = group_->run([](Rank& rank, const std::string& job,
+                                        const Inputs& inputs) { return train(rank, parse_settled(job), inputs); },
+                                     to_toml(job_), inputs_);
+    finish(results);
+  }
+
+  void form_group(double wait_seconds) {
+    const auto nodes = runtime_.nodes();
+    GroupOptions options = staff(job_, nodes);
+    options.wait_seconds = wait_seconds;
+    options.on_event = [this](const Event& event) { take_event(event); };
+    options.wakeup_fd = signals_->fd();
+    options.on_wakeup = [this] { take_signal(); };
+    settle_recipe(job_, options.workers);
+    job_.train.threads = options.cpus;
+
+    group_.emplace(options);
+    if (group_->members()[0].state == scheduler::ActorState::waiting) {
+      log::info("waiting for room for {}", counted(options.workers, "worker"));
+    }
+    const auto& [kind, reason] = group_->form();
+    for (const auto& member : group_->members()) {
+      log::info("{} runs on node {} with {}", member.label(), member.node, counted(options.cpus, "core"));
+    }
+    if (options.workers > 1) log::info("collectives use {}: {}", name_of(kind), reason);
+  }
+
+  void take_signal() {
+    stop_signal_ = signals_->take();
+    if (!has_started_) throw Error("cancelled before its first step");
+    group_->send_command(std::string(stop_command));
+  }
+
+  void take_event(Event event) {
+    if (event.kind() == "start") {
+      has_started_ = true;
+      folder_->begin(to_toml(job_), inputs_.model_json);
+      event.set("job", runtime_.job())
+          .set("dataset", inputs_.dataset)
+          .set("preprocess", job_.data.preprocess)
+          .set("workers", job_.train.workers.value())
+          .set("device", "cpu")
+          .set("collective", std::string(name_of(group_->form().kind)))
+          .set("resumed_from", Event::Value());
+    }
+    if (event.kind() == "eval") accuracy_ = event.number("accuracy");
+    emit(event);
+  }
+
+  void finish(const std::vector<RankResult>& results) {
+    const RankResult& first = results[0];
+    const std::string weights = folder_->save_weights(first.safetensors);
+    for (size_t rank = 1; rank < results.size(); ++rank) {
+      if (results[rank].fingerprint != first.fingerprint)
+        throw Error("rank {} ended with other weights than rank 0", rank);
+    }
+    if (!first.is_complete) throw Error("cancelled after step {}; its weights are in {}", first.steps, weights);
+
+    Event done("done");
+    done.set("step", first.steps)
+        .set("samples", first.samples)
+        .set("seconds", seconds_since(began_))
+        .set("samples_per_s", static_cast<double>(first.samples) / first.training_seconds)
+        .set("dataset", inputs_.dataset)
+        .set("weights", weights)
+        .set("identical_replicas", results.size());
+    if (accuracy_) done.set("accuracy", *accuracy_);
+    emit(done);
+  }
+
+  void emit(const Event& event) {
+    const std::string json = event.to_json();
+    print_line(json);
+    try {
+      if (folder_) folder_->log_event(json);
+    } catch (const Error&) {
+      if (event.kind() != "error") throw;  // It may be this very failure that is being reported.
+    }
+  }
+
+  Runtime& runtime_;
+  Clock::time_point began_ = Clock::now();
+  Job job_;
+  Inputs inputs_;
+  std::optional<SignalQueue> signals_;
+  std::optional<RunFolder> folder_;
+  std::optional<WorkerGroup> group_;
+  bool has_started_ = false;
+  std::optional<int> stop_signal_;
+  std::optional<double> accuracy_;
+};
+
+}  // namespace
+
+int drive(Runtime& runtime) { return Driver(runtime).run(); }
+
+}  // namespace raylite::trainer

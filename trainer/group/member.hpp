@@ -1,0 +1,43 @@
+#pragma once
+
+#include <mutex>
+
+#include "actors/actor.hpp"
+#include "trainer/group/rank.hpp"
+
+namespace raylite::group {
+
+/// The actor behind each rank of a worker group.
+class GroupMember final : private Rank {
+ public:
+  collectives::Contact prepare();
+  void join(int index, const std::vector<collectives::Contact>& contacts, CollectiveKind kind, int64_t timeout_ms);
+  std::string run(const std::string& function, std::string_view arguments);
+
+  // These two arrive as interrupts.
+  void command(std::string command);
+  void abort();
+
+ private:
+  int index() const override { return group_->rank(); }
+  int size() const override { return group_->size(); }
+  int local_index() const override { return local_index_; }
+  int local_size() const override { return local_size_; }
+  Device& device() override { return host_device(); }
+  collectives::Group& collectives() override { return *group_; }
+  fs::path fetch(const store::Blob& file) override;
+  std::vector<std::string> commit() override;
+  void report(const Event& event) override { this_actor::stream(event.to_json()); }
+
+  std::optional<collectives::Endpoint> endpoint_;
+  int local_index_ = 0;
+  int local_size_ = 0;
+
+  std::mutex mutex_;  ///< For what the interrupts touch.
+  std::unique_ptr<collectives::Group> group_;
+  std::vector<std::string> pending_commands_;
+  uint32_t commands_received_ = 0;
+};
+RAYLITE_ACTOR(GroupMember, prepare, join, run, command, abort);
+
+}  // namespace raylite::group

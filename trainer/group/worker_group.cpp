@@ -1,0 +1,108 @@
+#include "trainer/group/worker_group.hpp"
+
+#include "base/log.hpp"
+#include "trainer/group/member.hpp"
+
+namespace raylite {
+namespace {
+
+using group::GroupMember;
+
+template <class T>
+std::vector<const actors::Call*> calls_of(const std::vector<Future<T>>& futures) {
+  std::vector<const actors::Call*> calls;
+  for (const auto& future : futures) calls.push_back(&future);
+  return calls;
+}
+
+template <class T>
+std::vector<T> results_of(const std::vector<Future<T>>& futures) {
+  std::vector<T> results;
+  for (const auto& future : futures) results.push_back(future.get());
+  return results;
+}
+
+}  // namespace
+
+WorkerGroup::WorkerGroup(GroupOptions options) : options_(std::move(options)) {
+  if (options_.workers < 1) throw Error("a worker group needs at least one worker, not {}", options_.workers);
+  if (!options_.on_event) options_.on_event = [](const Event& event) { print_line(event.to_json()); };
+  const ActorOptions each{.cpus = options_.cpus,
+                          .gpus = options_.gpus,
+                          .placement = options_.placement,
+                          .wait_seconds = options_.wait_seconds};
+  for (auto& handle : actors::spawn(actors::class_of<GroupMember>().name, each,
+                                    actors::encode_constructor<GroupMember>(), options_.workers, true)) {
+    members_.emplace_back(std::move(handle));
+  }
+}
+
+WorkerGroup::~WorkerGroup() {
+  try {
+    for (const auto& member : members_) member.kill();
+  } catch (const std::exception& error) {
+    log::warning("the workers will end with their job: {}", error.what());
+  }
+}
+
+const collectives::Choice& WorkerGroup::form() {
+  if (choice_) return *choice_;
+  std::vector<Future<collectives::Contact>> prepared;
+  for (const auto& member : members_) prepared.push_back(member.call<&GroupMember::prepare>());
+  finish_all(calls_of(prepared));
+  const auto contacts = results_of(prepared);
+  auto choice = collectives::choose_transport(contacts, options_.collective);
+
+  std::vector<Future<void>> joined;
+  for (int index = 0; const auto& member : members_) {
+    joined.push_back(
+        member.call<&GroupMember::join>(index++, contacts, choice.kind, options_.collective_timeout.count()));
+  }
+  finish_all(calls_of(joined));
+  return choice_.emplace(std::move(choice));
+}
+
+std::vector<std::string> WorkerGroup::run_encoded(const std::string& function, const std::string& arguments) {
+  form();
+  std::vector<Future<std::string>> running;
+  for (const auto& member : members_) running.push_back(member.call<&GroupMember::run>(function, arguments));
+  try {
+    finish_all(calls_of(running));
+  } catch (...) {
+    for (const auto& member : members_) member.interrupt<&GroupMember::abort>();
+    choice_.reset();
+    throw;
+  }
+  return results_of(running);
+}
+
+/// Passes on events until all have returned, or one has failed. The first failure is the cause of any others.
+void WorkerGroup::finish_all(std::vector<const actors::Call*> calls) {
+  std::vector<std::string> reports;
+  const auto collect_reports = [&] {
+    for (const actors::Call* call : calls) std::ranges::move(call->take_streamed(), std::back_inserter(reports));
+    return !reports.empty();
+  };
+  while (!calls.empty()) {
+    const auto ready = actors::Call::wait_any(calls, never, options_.wakeup_fd, collect_reports);
+    collect_reports();
+    for (const std::string& report : std::exchange(reports, {})) options_.on_event(Event::from_json(report).value());
+    if (is_readable(options_.wakeup_fd)) options_.on_wakeup();
+    if (!ready) continue;
+    calls[*ready]->result();
+    calls.erase(calls.begin() + static_cast<ptrdiff_t>(*ready));
+  }
+}
+
+void WorkerGroup::send_command(const std::string& command) {
+  const std::lock_guard lock(command_mutex_);
+  for (const auto& member : members_) member.interrupt<&GroupMember::command>(command);
+}
+
+std::vector<scheduler::ActorInfo> WorkerGroup::members() const {
+  std::vector<scheduler::ActorInfo> infos;
+  for (const auto& member : members_) infos.push_back(member.info());
+  return infos;
+}
+
+}  // namespace raylite

@@ -1,0 +1,156 @@
+#include "trainer/loop.hpp"
+
+#include "base/hash.hpp"
+#include "models/formats/keras.hpp"
+#include "models/formats/safetensors.hpp"
+#include "models/replica.hpp"
+#include "trainer/data/idx.hpp"
+#include "trainer/schedule.hpp"
+
+namespace raylite::trainer {
+namespace {
+
+struct Split {
+  Split(Rank& rank, const SplitFiles& files)
+      : images(data::read_idx({rank.fetch(files.images), files.images.path},
+                              {rank.fetch(files.labels), files.labels.path})),
+        samples(images.shape, images.pixels.as<uint8_t>(), images.labels, rank.device()) {}
+
+  data::LabelledImages images;
+  Samples samples;
+};
+
+ReplicaOptions replica_options(const Job& job) {
+  return {.batch = std::min(job.train.batch, job.train.global_batch.value()),
+          .optimizer = job.optimizer.adam,
+          .seed = static_cast<uint64_t>(job.train.seed),
+          .pixel_scale = job.data.preprocess == "unit" ? 1.0F / 255 : 1};
+}
+
+/// Runs `action`, and puts `name` before the message of its failure.
+void blaming(const std::string& name, const auto& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    throw Error("{}: {}", name, error.what());
+  }
+}
+
+class Loop {
+ public:
+  Loop(Rank& rank, const Job& job, const Inputs& inputs)
+      : rank_(rank),
+        job_(job),
+        replica_(model_from_keras(inputs.model_json), replica_options(job), rank.device()),
+        train_(rank, inputs.train),
+        order_(train_.samples.size(), job.train.seed, job.data.shuffle),
+        schedule_(job, train_.samples.size()) {
+    blaming(inputs.train.images.path, [&] { replica_.check(train_.samples); });
+    if (inputs.test) {
+      test_.emplace(rank, *inputs.test);
+      blaming(inputs.test->images.path, [&] { replica_.check(test_->samples); });
+    }
+    if (inputs.weights && rank.index() == 0) {
+      blaming(inputs.weights->path, [&] { replica_.load(from_safetensors(read_file(rank.fetch(*inputs.weights)))); });
+    }
+    rank.collectives().broadcast(replica_.weights());
+  }
+
+  RankResult run() {
+    const int64_t total_steps = schedule_.total_steps();
+    const int64_t eval_every = job_.train.eval_every.value_or(schedule_.steps_per_epoch());
+    report(Event("start")
+               .set("train_samples", train_.samples.size())
+               .set("parameters", replica_.parameter_count())
+               .set("total_steps", total_steps));
+    lap_start_ = Clock::now();
+    for (bool is_last = false; !is_last;) {
+      take_step();
+      is_last = std::ranges::count(rank_.commit(), stop_command) > 0 || steps_ == total_steps;
+      const bool evaluates = test_ && (steps_ % eval_every == 0 || steps_ == total_steps);
+      const bool logs = steps_ == 1 || steps_ % job_.train.log_every == 0;
+      if (logs || evaluates || is_last) end_lap(logs);
+      if (evaluates) evaluate(test_->samples);
+    }
+    const std::string weights = to_safetensors(replica_.tensors(replica_.weights()));
+    return {steps_,
+            schedule_.samples_before(steps_),
+            training_seconds_,
+            steps_ == total_steps,
+            fingerprint(weights),
+            rank_.index() == 0 ? weights : ""};
+  }
+
+ private:
+  void report(const Event& event) {
+    if (rank_.index() == 0) rank_.report(event);
+  }
+
+  void take_step() {
+    const data::Range batch = schedule_.positions_of(steps_);
+    const data::Range share = batch.share(rank_.index(), rank_.size());
+    const auto indices = order_.at(schedule_.epoch_of(steps_), share);
+    const uint64_t position = schedule_.samples_before(steps_) + (share.first - batch.first);
+    replica_.compute_gradients(train_.samples, {indices, batch.size(), position},
+                               [&](Elements bucket) { rank_.collectives().allreduce(bucket); });
+    replica_.apply(static_cast<float>(schedule_.learning_rate(steps_)));
+    ++steps_;
+  }
+
+  /// The only place where training waits for the device.
+  void end_lap(bool logs) {
+    if (const int64_t step = replica_.update_state().diverged_at; step != 0) {
+      throw Error("the loss or a gradient was NaN or infinite at step {}; try a lower learning rate", step);
+    }
+    const double seconds = seconds_since(std::exchange(lap_start_, Clock::now()));
+    const uint64_t samples = schedule_.samples_before(steps_);
+    const uint64_t lap_samples = samples - std::exchange(samples_before_lap_, samples);
+    training_seconds_ += seconds;
+    if (!logs) return;
+    const Scores scores = replica_.training_scores();
+    report(Event("step")
+               .set("step", steps_)
+               .set("epoch", schedule_.epoch_of(steps_ - 1) + 1)
+               .set("samples", samples)
+               .set("loss", scores.loss)
+               .set("accuracy", scores.accuracy)
+               .set("learning_rate", schedule_.learning_rate(steps_ - 1))
+               .set("samples_per_s", static_cast<double>(lap_samples) / seconds)
+               .set("workers", rank_.size()));
+  }
+
+  void evaluate(Samples& samples) {
+    const auto [first, last] = data::Range{0, samples.size()}.share(rank_.index(), rank_.size());
+    const Scores own = replica_.evaluate(samples, first, last);
+    std::array sums{own.loss, own.accuracy, static_cast<double>(last - first)};
+    rank_.collectives().allreduce(sums);
+    const auto [loss, correct, count] = sums;
+    if (!std::isfinite(loss))
+      throw Error("the test loss was NaN or infinite at step {}; try a lower learning rate", steps_);
+    report(Event("eval")
+               .set("step", steps_)
+               .set("epoch", schedule_.epoch_of(steps_ - 1) + 1)
+               .set("samples", static_cast<int64_t>(count))
+               .set("loss", loss / count)
+               .set("accuracy", correct / count));
+    lap_start_ = Clock::now();
+  }
+
+  Rank& rank_;
+  const Job& job_;
+  Replica replica_;
+  Split train_;
+  std::optional<Split> test_;
+  data::Order order_;
+  Schedule schedule_;
+  int64_t steps_ = 0;
+  Clock::time_point lap_start_;
+  uint64_t samples_before_lap_ = 0;
+  double training_seconds_ = 0;
+};
+
+}  // namespace
+
+RankResult train(Rank& rank, const Job& job, const Inputs& inputs) { return Loop(rank, job, inputs).run(); }
+
+}  // namespace raylite::trainer

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "trainer/group/worker_group.hpp"
+#include "trainer/job.hpp"
+
+namespace raylite::trainer {
+
+/// How many workers a job gets on these nodes, and what each holds.
+GroupOptions staff(const Job& job, const std::vector<scheduler::NodeInfo>& nodes);
+
+}  // namespace raylite::trainer
