@@ -28,3 +28,9 @@ subdir('cli')
 
 node = executable('raylite-node', 'cli/node_main.cpp', dependencies: node_dep)
 raylite = executable('raylite', cli_sources, cpp_args: cli_arguments, dependencies: cli_dependencies)
+
+catch = dependency('catch2', include_type: 'system', required: get_option('tests'))
+httplib = dependency('cpp-httplib', include_type: 'system', required: get_option('tests'))
+if catch.found() and httplib.found()
+  subdir('tests')
+endif

@@ -23,8 +23,9 @@ wire::Interface choose_interface(const NodeOptions& options) {
 
 class Agent {
  public:
-  Agent(const Home& home, const NodeConfig& config)
-      : interface_(choose_interface(config.options)),
+  Agent(const Home& home, const NodeConfig& config, SignalQueue& signals)
+      : signals_(signals),
+        interface_(choose_interface(config.options)),
         network_(wire::ClusterKey(config.options.token), interface_),
         listener_(network_.listen(max_message_bytes)),
         head_(network_, config.options.head_address, "the head"),
@@ -132,7 +133,7 @@ class Agent {
     listener_.flush_on_close(1s);
   }
 
-  SignalQueue signals_{SIGTERM, SIGINT, SIGCHLD};
+  SignalQueue& signals_;
   wire::Interface interface_;
   wire::Network network_;
   wire::Socket listener_;
@@ -155,8 +156,9 @@ class Agent {
 void run_agent(const NodeConfig& config, const std::function<void()>& on_ready) {
   const Home home(config.home);
   const FileLock claim = home.claim(Role::agent);
+  SignalQueue signals{SIGTERM, SIGINT, SIGCHLD};
   {
-    Agent agent(home, config);
+    Agent agent(home, config, signals);
     on_ready();
     agent.run();
   }

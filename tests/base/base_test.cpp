@@ -1,0 +1,58 @@
+#include <csignal>
+
+#include "base/device/buffer.hpp"
+#include "base/hash.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "tests/support/test.hpp"
+
+TEST_CASE("an unknown name gets the nearest one, or the list") {
+  CHECK(suggest("epohcs", {"batch", "epochs"}) == "did you mean 'epochs'?");
+  CHECK(suggest("zzz", {"batch", "epochs"}) == "the choices are batch, epochs");
+  CHECK(counted(1'199'882, "weight") == "1,199,882 weights");
+  CHECK_FALSE(parse_int("12x"));
+}
+
+TEST_CASE("SHA-256 gives the published digest") {
+  CHECK(sha256_hex("abc") == "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+}
+
+TEST_CASE("a file that is not committed leaves the old one and nothing else") {
+  const TemporaryFolder folder;
+  const fs::path file = folder.write("file", "old");
+  PendingFile(file).write("new");
+  CHECK(read_file(file) == "old");
+  CHECK(std::distance(fs::directory_iterator(folder.path()), {}) == 1);
+  CHECK_THROWS_WITH(read_file(file, 2), Says("larger than the limit"));
+  CHECK_THROWS_WITH(read_file(folder / "missing"), Says("missing: No such file"));
+}
+
+TEST_CASE("a lock excludes others until it is dropped") {
+  const TemporaryFolder folder;
+  auto lock = FileLock::try_acquire(folder / "lock");
+  CHECK(FileLock::is_held(folder / "lock"));
+  CHECK_FALSE(FileLock::try_acquire(folder / "lock"));
+  lock.reset();
+  CHECK_FALSE(FileLock::is_held(folder / "lock"));
+}
+
+TEST_CASE("a process gets its input, and takes its descendants with it") {
+  Pipe output;
+  Process shell(
+      {.arguments = {"sh", "-c", "sleep 1000 & cat; exit 3"}, .input = "hello", .output_fd = output.writer.get()});
+  output.writer = {};
+  CHECK(shell.wait().code == 3);
+  CHECK(read_all(output.reader.get()) == "hello");  // This would wait for the sleeper, which holds the pipe too.
+  CHECK_THROWS_WITH(Process({.arguments = {"/no/such/program"}}), Says("cannot start /no/such/program"));
+}
+
+TEST_CASE("a shareable buffer can be found and viewed until it is freed") {
+  auto buffer = Buffer::shareable(4096);
+  buffer.as<int>()[5] = 42;
+  const auto location = locate_shareable(buffer.data() + 20).value();
+  CHECK(location.offset == 20);
+  CHECK(Buffer::view_of(location.buffer).as<int>()[5] == 42);
+  CHECK_FALSE(locate_shareable(Buffer(64).data()));
+  buffer = {};
+  CHECK_THROWS(Buffer::view_of(location.buffer));
+}

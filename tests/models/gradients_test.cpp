@@ -1,0 +1,148 @@
+#include <hwy/targets.h>
+
+#include "models/cpu/backend.hpp"
+#include "models/replica.hpp"
+#include "tests/models/reference.hpp"
+#include "tests/support/jobs.hpp"
+
+namespace {
+
+/// Biases of exactly zero would leave ReLU's gradient to rounding.
+std::vector<Tensor> shift_biases(Replica& replica, Random& random, float mean = 0) {
+  auto tensors = replica.tensors(replica.weights());
+  for (Tensor& tensor : tensors) {
+    if (tensor.shape.size() == 1) std::ranges::generate(tensor.values, [&] { return mean + random.real(-0.1F, 0.1F); });
+  }
+  replica.load(tensors);
+  return tensors;
+}
+
+std::vector<float> gradients_of(Replica& replica, Samples& samples, const Batch& batch) {
+  replica.compute_gradients(samples, batch);
+  return replica.gradients().to_vector<float>();
+}
+
+void check_against_finite_differences(const Model& model, size_t batch, Random& random, float bias = 0) {
+  Replica replica(model, {.batch = static_cast<int>(batch) + 2});
+  std::vector<std::vector<double>> weights;
+  for (const Tensor& tensor : shift_biases(replica, random, bias))
+    weights.emplace_back(tensor.values.begin(), tensor.values.end());
+  const Noise noise(model.input, 3, batch, random);
+  Samples samples(model.input, noise.pixels, noise.labels);
+  replica.compute_gradients(samples, {noise.indices});
+  const double loss = reference_loss(model, weights, noise);
+  CHECK(replica.training_scores().loss == Approx(loss).epsilon(1e-4));
+  CHECK(replica.evaluate(samples, 0, batch).loss / static_cast<double>(batch) == Approx(loss).epsilon(1e-4));
+
+  // One slope along a random direction tests all of a tensor's elements at once.
+  for (size_t index = 0; const Tensor& gradient : replica.tensors(replica.gradients())) {
+    constexpr double step = 1e-9;
+    auto moved = weights;
+    double slope = 0;
+    double length = 0;
+    for (size_t i = 0; i < gradient.values.size(); ++i) {
+      const double direction = random.real(-1, 1);
+      moved[index][i] += step * direction;
+      slope += gradient.values[i] * direction;
+      length += gradient.values[i] * gradient.values[i];
+    }
+    CAPTURE(gradient.name);
+    CHECK(slope == Approx((reference_loss(model, moved, noise) - loss) / step).margin(1e-3 * std::sqrt(length) + 1e-5));
+    ++index;
+  }
+}
+
+}  // namespace
+
+TEST_CASE("losses and gradients match a plain reference, on every instruction set") {
+  for (const int64_t target : {HWY_AVX3, HWY_AVX2, HWY_STATIC_TARGET}) {
+    hwy::SetSupportedTargetsForTest(0);
+    if ((hwy::SupportedTargets() & target) == 0) continue;
+    hwy::SetSupportedTargetsForTest(target);
+    for (int seed = 0; seed < 60; ++seed) {
+      CAPTURE(hwy::TargetName(target), seed);
+      Random random(seed);
+      check_against_finite_differences(random_model(random, false), random.between(1, 4), random);
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST_CASE("dense layers are right when most of their inputs and gradients are zero") {
+  Random random(1);
+  const Model model{{9, 9, 1}, {Flatten{}, Dense{150, Activation::relu}, Dense{70, Activation::relu}, Dense{3}}};
+  check_against_finite_differences(model, 40, random, -0.1F);
+  check_against_finite_differences(model, 40, random, -0.4F);
+}
+
+TEST_CASE("a pooled convolution is right over several blocks of a large image") {
+  Random random(1);
+  const Model model{{50, 47, 2}, {Conv2D{9, 3}, Conv2D{40, 3, Activation::relu}, MaxPooling2D{}, Flatten{}, Dense{3}}};
+  check_against_finite_differences(model, 2, random);
+}
+
+TEST_CASE("rewrites keep the gradients, with dropout too") {
+  for (int seed = 0; seed < 60; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Model model = random_model(random, true);
+    Replica fused(model, {.batch = 5});
+    Replica plain(model, {.batch = 5}, host_device(), cpu::make_backend(false));
+    plain.load(shift_biases(fused, random));
+    const Noise noise(model.input, 3, 5, random);
+    Samples samples(model.input, noise.pixels, noise.labels);
+    CHECK(relative_error(gradients_of(fused, samples, {noise.indices}), gradients_of(plain, samples, {noise.indices})) <
+          1e-4);
+  }
+}
+
+TEST_CASE("a batch gives the same gradients however it is cut between workers and passes") {
+  for (int seed = 0; seed < 20; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Model model = random_model(random, true);
+    Replica whole(model, {.batch = 12});
+    Replica part(model, {.batch = random.between(1, 8)});
+    part.load(shift_biases(whole, random));
+    const Noise noise(model.input, 3, 12, random);
+    Samples samples(model.input, noise.pixels, noise.labels);
+    const std::span all = noise.indices;
+    const size_t cut = seed == 0 ? 0 : random.between(1, 11);
+
+    auto sum = gradients_of(part, samples, {all.first(cut), 12, 100});
+    std::ranges::transform(sum, gradients_of(part, samples, {all.subspan(cut), 12, 100 + cut}), sum.begin(),
+                           std::plus());
+    CHECK(relative_error(sum, gradients_of(whole, samples, {all, 12, 100})) < 1e-4);
+  }
+}
+
+TEST_CASE("dropout drops its rate, keeps the mean, and follows the sample's position") {
+  // With all pixels 1 and a kernel of zeros, the kernel's gradient shows the mask.
+  constexpr int size = 20'001;
+  Replica replica({{size}, {Dropout{0.25F}, Dense{2, Activation::softmax, false}}}, {.batch = 1, .pixel_scale = 1});
+  replica.load({{"dense/kernel", {size, 2}, std::vector<float>(size_t{2} * size)}});
+  const std::vector<uint8_t> pixels(size, 1);
+  const std::vector<int32_t> labels{0};
+  const std::vector<uint32_t> first{0};
+  Samples samples({size}, pixels, labels);
+  const auto mask_at = [&](uint64_t position) {
+    replica.compute_gradients(samples, {first, 1, position});
+    return replica.tensors(replica.gradients())[0].values;
+  };
+  const auto mask = mask_at(7);
+  const auto kept = std::ranges::count_if(mask, [](float value) { return value == Approx(0.5 / 0.75); });
+  CHECK(static_cast<double>(kept) / size == Approx(0.75).margin(0.01));
+  CHECK(std::ranges::count(mask, 0.0F) == 2 * (size - kept));
+  CHECK((mask_at(7) == mask));
+  CHECK((mask_at(8) != mask));
+}
+
+TEST_CASE("a gradient that is not finite changes no weight, and its step is remembered") {
+  Replica replica({{4}, {Dense{3}}});
+  const auto before = replica.weights().to_vector<float>();
+  const float bad = GENERATE(NAN, INFINITY);
+  host_device().upload(replica.gradients().data, std::array{1.0F, bad}.data(), 2 * sizeof(float));
+  replica.apply(0.1F);
+  CHECK(replica.weights().to_vector<float>() == before);
+  CHECK(replica.update_state().diverged_at == 1);
+}

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "models/model.hpp"
+#include "tests/support/test.hpp"
+
+namespace raylite::test {
+
+/// Noise images and labels for a model.
+struct Noise {
+  Noise(const Shape& shape, int classes, size_t count, Random& random);
+
+  std::vector<uint8_t> pixels;
+  std::vector<int32_t> labels;
+  std::vector<uint32_t> indices;
+};
+
+/// Three classes, and layers of every kind with sizes that fall on both sides of each kernel's thresholds.
+Model random_model(Random& random, bool with_dropout);
+
+/// The mean loss, by the plainest loops and in double precision. It ignores dropout.
+double reference_loss(const Model& model, const std::vector<std::vector<double>>& weights, const Noise& noise);
+
+}  // namespace raylite::test

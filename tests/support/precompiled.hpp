@@ -1,0 +1,12 @@
+#if __has_include(<catch2/catch_all.hpp>)
+#include <catch2/catch_all.hpp>
+#else
+#include <catch2/catch.hpp>
+#endif
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <msgpack.hpp>
+#include <nlohmann/json.hpp>
+#include <thread>

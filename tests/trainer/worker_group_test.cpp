@@ -1,0 +1,59 @@
+#include "trainer/group/worker_group.hpp"
+
+#include <csignal>
+
+#include "tests/support/runtime.hpp"
+
+TEST_CASE_METHOD(WithRuntime, "a function runs on every rank, with arguments, collectives and events") {
+  std::vector<double> reported;
+  WorkerGroup group({.workers = 3,
+                     .collective = GENERATE(CollectiveKind::shared_memory, CollectiveKind::ring),
+                     .on_event = [&](const Event& event) { reported.push_back(event.number("rank")); }});
+  const auto sums = group.run(
+      [](Rank& rank, int scale) {
+        std::vector values{rank.index() * scale, rank.size(), rank.local_size()};
+        rank.collectives().allreduce(values);
+        rank.report(Event("hello").set("rank", rank.local_index()));
+        return values;
+      },
+      10);
+  CHECK(sums == std::vector(3, std::vector{30, 9, 9}));
+  std::ranges::sort(reported);
+  CHECK(reported == std::vector{0.0, 1.0, 2.0});
+}
+
+TEST_CASE_METHOD(WithRuntime, "a command takes effect at the same step on all ranks") {
+  std::optional<WorkerGroup> group;
+  group.emplace(GroupOptions{.workers = 3, .on_event = [&](const Event&) { group->send_command("now"); }});
+  const auto steps = group->run(
+      [](Rank& rank, bool with_collective) {
+        std::vector<int> commanded;
+        for (int step = 0; commanded.size() < 5; ++step) {
+          if (with_collective) rank.collectives().barrier();
+          if (rank.index() == 0 && step % 20 == 0 && step < 100) rank.report(Event("ready"));
+          commanded.insert(commanded.end(), rank.commit().size(), step);
+        }
+        return commanded;
+      },
+      GENERATE(false, true));
+  CHECK(steps == std::vector(3, steps[0]));
+}
+
+TEST_CASE_METHOD(WithRuntime, "one rank's error frees the others, and the group can be used again") {
+  WorkerGroup group({.workers = 3, .collective = GENERATE(CollectiveKind::shared_memory, CollectiveKind::ring)});
+  const auto fail_on = [](Rank& rank, int failing) {
+    if (rank.index() == failing) throw Error("bad luck");
+    rank.collectives().barrier();
+    return rank.index();
+  };
+  CHECK_THROWS_WITH(group.run(fail_on, 1), "rank 1: bad luck");
+  CHECK(group.run(fail_on, -1) == std::vector{0, 1, 2});
+}
+
+TEST_CASE_METHOD(WithRuntime, "a killed rank is named") {
+  const auto die = [](Rank& rank) {
+    if (rank.index() == 1) raise(SIGKILL);
+    rank.collectives().barrier();
+  };
+  CHECK_THROWS_WITH(WorkerGroup({.workers = 2}).run(die), Says("rank 1 was lost") && Says("signal 9"));
+}
