@@ -29,6 +29,50 @@ subdir('cli')
 node = executable('raylite-node', 'cli/node_main.cpp', dependencies: node_dep)
 raylite = executable('raylite', cli_sources, cpp_args: cli_arguments, dependencies: cli_dependencies)
 
+programs = [raylite, node]
+
+# The CUDA parts of base/, collectives/ and models/ make one module, which is loaded only where a GPU is used.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+cuda = dependency('', required: false)
+if nvcc.found()
+  # Meson takes any module's name on trust, so the headers decide.
+  toolkit = dependency('cuda', version: '>=12', include_type: 'system', required: get_option('cuda'))
+  has_all = toolkit.found()
+  foreach header : ['cudnn.h', 'nccl.h']
+    has_all = has_all and compiler.has_header(header, dependencies: toolkit, required: get_option('cuda'))
+  endforeach
+  if has_all
+    cuda = dependency('cuda', modules: ['cudart', 'cudnn', 'cublasLt', 'nccl'], include_type: 'system')
+  endif
+endif
+
+if cuda.found()
+  gpu_host_code = static_library('gpu_host_code', cuda_device_sources, nccl_sources, cuda_backend_sources, dependencies: [base_dep, cuda])
+  # Meson's own CUDA support does not follow headers.
+  gpu_kernels = custom_target(
+    input: 'models/cuda/launch.cu',
+    output: 'gpu_kernels.o',
+    depfile: 'gpu_kernels.d',
+    command: [
+      nvcc,
+      ['-std=c++20', '-O3', '--expt-relaxed-constexpr', '-Xcompiler=-fPIC', '-I', meson.project_source_root()],
+      get_option('werror') ? ['-Werror', 'all-warnings'] : [],
+      # Newer GPUs compile the PTX on first use.
+      ['-gencode=arch=compute_80,code=sm_80', '-gencode=arch=compute_90,code=[sm_90,compute_90]'],
+      ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+    ],
+  )
+  programs += shared_module(
+    'raylite-cuda',
+    gpu_kernels,
+    name_prefix: '',
+    link_whole: gpu_host_code,
+    link_args: '-Wl,--no-undefined',
+    build_rpath: import('fs').parent(nvcc.full_path()) / '../lib64',
+    dependencies: [models_dep, cuda],
+  )
+endif
+
 catch = dependency('catch2', include_type: 'system', required: get_option('tests'))
 httplib = dependency('cpp-httplib', include_type: 'system', required: get_option('tests'))
 if catch.found() and httplib.found()

@@ -46,6 +46,12 @@ Cluster& Cluster::current() {
   throw Error("actors can be used only while a raylite::Runtime exists");
 }
 
+std::vector<scheduler::NodeInfo> Cluster::nodes() {
+  auto nodes = ask<scheduler::Status>(scheduler::GetStatus{}).nodes;
+  std::erase_if(nodes, [](const auto& node) { return !node.alive; });
+  return nodes;
+}
+
 std::shared_ptr<Link> Cluster::link_to(const std::string& actor_id) {
   std::call_once(directory_made_, [&] { directory_.emplace(network_, connect_to_head()); });
   return directory_->link_to(actor_id);

@@ -31,6 +31,9 @@ class Cluster {
     return head_->ask<Answer>(std::move(request));
   }
 
+  /// The live ones.
+  std::vector<scheduler::NodeInfo> nodes();
+
   std::shared_ptr<Link> link_to(const std::string& actor_id);
 
  private:

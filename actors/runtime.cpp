@@ -30,7 +30,8 @@ std::vector<actors::Handle> actors::spawn(std::string_view class_name, const Act
                                     options.placement,
                                     options.max_restarts,
                                     options.detached,
-                                    options.wait_seconds},
+                                    options.wait_seconds,
+                                    options.node},
                            .ranked = ranked};
   std::vector<Handle> handles;
   for (int index = 0; index < count; ++index) handles.emplace_back(request.ids.emplace_back(random_hex(8)));
@@ -61,10 +62,6 @@ Runtime::~Runtime() = default;
 
 const std::string& Runtime::job() const { return cluster_->job(); }
 
-std::vector<scheduler::NodeInfo> Runtime::nodes() const {
-  auto nodes = cluster_->ask<scheduler::Status>(scheduler::GetStatus{}).nodes;
-  std::erase_if(nodes, [](const auto& node) { return !node.alive; });
-  return nodes;
-}
+std::vector<scheduler::NodeInfo> Runtime::nodes() const { return cluster_->nodes(); }
 
 }  // namespace raylite

@@ -17,6 +17,7 @@ struct ActorOptions {
   int gpus = 0;
   std::map<std::string, int> resources;
   Placement placement = Placement::pack;
+  std::string node;  ///< The id of the only node that it may run on.
   std::string name;
   bool detached = false;
   int max_restarts = 0;

@@ -21,12 +21,16 @@ fs::path user_folder(const char* variable, const char* xdg_variable, const char*
 
 fs::path this_executable() { return fs::read_symlink("/proc/self/exe"); }
 
-fs::path installed_file(std::string_view name) {
+std::optional<fs::path> find_installed_file(std::string_view name) {
+  // An installed raylite must not mix in files from the tree that it was built in.
   const fs::path beside = this_executable().parent_path();
-  for (const fs::path& folder : {beside, fs::path(RAYLITE_BUILD_FOLDER)}) {
-    if (fs::exists(folder / name)) return folder / name;
-  }
-  throw Error("{} is missing from {}", name, beside.string());
+  const fs::path folder = fs::exists(beside / "raylite-node") ? beside : fs::path(RAYLITE_BUILD_FOLDER);
+  return fs::exists(folder / name) ? std::optional(folder / name) : std::nullopt;
+}
+
+fs::path installed_file(std::string_view name) {
+  if (auto file = find_installed_file(name)) return *file;
+  throw Error("{} is missing from {}", name, this_executable().parent_path().string());
 }
 
 }  // namespace raylite

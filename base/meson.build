@@ -7,6 +7,7 @@ base = static_library(
   'base',
   'device/buffer.cpp',
   'device/device.cpp',
+  'device/gpu_module.cpp',
   'environment.cpp',
   'files.cpp',
   'hash.cpp',
@@ -25,3 +26,5 @@ base = static_library(
   dependencies: [spdlog, threads, dependency('libzmq', include_type: 'system'), dependency('libsodium')],
 )
 base_dep = declare_dependency(link_with: base, include_directories: root, dependencies: [spdlog, threads])
+
+cuda_device_sources = files('device/cuda_device.cpp')

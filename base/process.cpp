@@ -20,9 +20,7 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   for (char** entry = environ; *entry != nullptr; ++entry) {
     if (!changes.contains(std::string(*entry, std::strcspn(*entry, "=")))) entries.emplace_back(*entry);
   }
-  for (const auto& [name, value] : changes) {
-    if (!value.empty()) entries.push_back(fmt::format("{}={}", name, value));
-  }
+  for (const auto& [name, value] : changes) entries.push_back(fmt::format("{}={}", name, value));
   return entries;
 }
 

@@ -23,7 +23,7 @@ std::string read_all(int fd);
 
 struct Command {
   std::vector<std::string> arguments;              ///< The first is the program, looked up in PATH if it has no slash.
-  std::map<std::string, std::string> environment;  ///< Changes to ours. An empty value removes the variable.
+  std::map<std::string, std::string> environment;  ///< Changes to ours.
   std::string input;                               ///< All of standard input.
   std::string folder;                              ///< Where it starts, if that exists.
   int output_fd = 1;

@@ -27,7 +27,7 @@ def throughput(python: str, data: Path, cores: int) -> dict[str, float]:
     for command in (
         [python, PEERS / "train_tensorflow.py", "--threads", cores, "--batch", 128 * cores],
         [*torchrun, PEERS / "train_torch.py"],
-        [*torchrun, PEERS / "train_torch.py", "--compile"],
+        [*torchrun, PEERS / "train_torch.py", "--mode", "compiled"],
     ):
         record = run([*pinned, *command])[-1]
         results[record["peer"]] = record["samples_per_s"]

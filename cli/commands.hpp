@@ -36,6 +36,9 @@ int stop(const Common& common);
 int status(const Common& common);
 int jobs(const Common& common);
 
+// devices_command.cpp
+int devices(const Common& common);
+
 // job_commands.cpp
 int submit(const Common& common, const SubmitArguments& arguments);
 int logs(const Common& common, const std::string& job, bool follow);

@@ -2,8 +2,24 @@
 
 #include "scheduler/client/access.hpp"
 #include "scheduler/client/channel.hpp"
+#include "scheduler/client/local_node.hpp"
 
 namespace raylite::cli {
+
+/// The cluster that was named or runs in this home, or else a private one that ends with this object.
+class AnyCluster {
+ public:
+  explicit AnyCluster(const scheduler::ClusterChoice& choice)
+      : found_(find_cluster(scheduler::Home::from_environment(), choice)) {
+    if (!found_) private_.emplace();
+  }
+
+  const scheduler::Access& access() const { return found_ ? *found_ : private_->access(); }
+
+ private:
+  std::optional<scheduler::Access> found_;
+  std::optional<scheduler::PrivateCluster> private_;
+};
 
 /// A command's line to a cluster's head.
 struct Connection {

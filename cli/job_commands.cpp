@@ -69,8 +69,8 @@ int submit(const Common& common, const SubmitArguments& arguments) {
     gather_inputs(job, *access);
   }
   SignalQueue signals{SIGINT, SIGTERM};
-  std::optional<scheduler::PrivateCluster> private_cluster;
-  Connection cluster(access ? *access : private_cluster.emplace().access());
+  const AnyCluster any(common.cluster);
+  Connection cluster(any.access());
   cluster.head.ask<scheduler::JobInfo>(
       scheduler::StartJob{id, cluster.access.node, unix_seconds(),
                           scheduler::Program{.environment = data_environment(), .folder = fs::current_path()},

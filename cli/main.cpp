@@ -74,10 +74,13 @@ class CommandLine {
     command.add_option("--host", node.host, "The address to listen on")->type_name("ADDR");
     command.add_option("--ports", start_.ports, "Keep all listeners within these ports")->type_name("LO:HI");
     command.add_option("--cpus", node.cpus, "The cores to offer")->check(CLI::Range(0, 100'000));
+    command.add_option("--gpus", node.gpus, "How many of the visible GPUs to offer")->check(CLI::Range(0, 1024));
     command.add_flag("--foreground", start_.foreground, "Stay until the node ends, and end it on Ctrl-C");
 
     add("stop", "End this node, and on the head the whole cluster", "raylite stop", [this] { return stop(common_); });
     with_cluster(add("status", "Show the nodes and actors", "raylite status", [this] { return status(common_); }));
+    with_cluster(add("devices", "Show each node's cores, GPUs and GPU libraries", "raylite devices",
+                     [this] { return devices(common_); }));
   }
 
   void add_submit() {

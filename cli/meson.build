@@ -1,5 +1,6 @@
 cli_sources = files(
   'connection.cpp',
+  'devices_command.cpp',
   'job_commands.cpp',
   'main.cpp',
   'node_commands.cpp',

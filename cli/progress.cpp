@@ -46,6 +46,7 @@ std::string describe_done(const Event& done) {
                                  whole(done, "step"), done.number("seconds"), whole(done, "samples_per_s"));
   if (done.has("accuracy")) text += fmt::format("\nTest accuracy: {:.2f}%", 100 * done.number("accuracy"));
   if (done.text("dataset") == "mnist-sample") text += "\nThis is a bundled sample of 5,000 digits, not the full MNIST.";
+  if (done.has("note")) text += "\nNote: " + done.text("note");
   return text + "\nWeights: " + done.text("weights");
 }
 

@@ -71,17 +71,24 @@ void print_actors(const std::vector<ActorInfo>& actors) {
 int status(const Common& common) {
   Connection cluster(common.cluster);
   const auto status = cluster.head.ask<scheduler::Status>(scheduler::GetStatus{});
+  std::vector<std::string> notes;
+  for (const auto& job : status.jobs) {
+    if (job.state == scheduler::JobState::running && !job.note.empty())
+      notes.push_back(fmt::format("{}: {}", job.id, job.note));
+  }
   if (common.json) {
     print_json({{"address", cluster.access.head_address},
                 {"head_pid", status.head_pid},
                 {"nodes", to_json(status.nodes)},
-                {"actors", to_json(status.actors)}});
+                {"actors", to_json(status.actors)},
+                {"notes", notes}});
     return 0;
   }
   print_line(fmt::format("The head is at {}.\n", cluster.access.head_address));
   print_nodes(status.nodes);
   print_line("");
   print_actors(status.actors);
+  for (const std::string& note : notes) print_line(note);
   return 0;
 }
 

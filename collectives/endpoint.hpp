@@ -3,12 +3,13 @@
 #include <array>
 
 #include "base/device/buffer.hpp"
+#include "base/device/device.hpp"
 #include "base/wire/network.hpp"
 
 namespace raylite {
 
-enum class CollectiveKind : uint8_t { automatic, shared_memory, ring };
-inline constexpr std::array<std::string_view, 3> collective_names{"auto", "shared-memory", "ring"};
+enum class CollectiveKind : uint8_t { automatic, shared_memory, ring, nccl };
+inline constexpr std::array<std::string_view, 4> collective_names{"auto", "shared-memory", "ring", "nccl"};
 inline std::string_view name_of(CollectiveKind kind) { return collective_names.at(static_cast<size_t>(kind)); }
 
 namespace collectives {
@@ -19,14 +20,16 @@ struct Contact {
   std::string address;
   BufferHandle board;
   std::string nonce;  ///< Makes each group's key its own.
-  RAYLITE_FIELDS(node, address, board, nonce)
+  std::string gpu;    ///< Its device's identity; empty on the CPU.
+  RAYLITE_FIELDS(node, address, board, nonce, gpu)
 };
 
 /// A rank's side of one group that has yet to form. All ranks open one, and swap contacts by other means.
 struct Endpoint {
-  Endpoint(wire::Network& network, std::string node);
+  Endpoint(wire::Network& network, std::string node, Device& device = host_device());
 
   wire::Network& network;
+  Device& device;
   wire::Socket listener;
   Buffer board;
   Contact contact;
@@ -35,10 +38,19 @@ struct Endpoint {
 struct Choice {
   CollectiveKind kind = CollectiveKind::ring;
   std::string reason;
+  bool is_fallback = false;  ///< The ranks have GPUs, and NCCL would have been faster.
+  RAYLITE_FIELDS(kind, reason, is_fallback)
+
+  std::string describe() const {
+    return fmt::format("collectives {} {}: {}", is_fallback ? "fall back to" : "use", name_of(kind), reason);
+  }
 };
 
 /// How ranks at these contacts should talk. What was asked for but cannot work is an error.
 Choice choose_transport(const std::vector<Contact>& contacts, CollectiveKind asked_for);
+
+/// The same for host memory, which NCCL does not carry.
+Choice choose_host_transport(const std::vector<Contact>& contacts, CollectiveKind asked_for);
 
 }  // namespace collectives
 }  // namespace raylite

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/bytes.hpp"
+#include "base/device/gpu_module.hpp"
 #include "base/text.hpp"
 #include "collectives/ring.hpp"
 #include "collectives/shared_memory.hpp"
@@ -23,11 +24,12 @@ struct CallShape {
   Operation operation = Operation::barrier;
   ElementType type = ElementType::uint8;
   Reduce reduce = Reduce::sum;
-  uint8_t unused = 0;
+  bool is_on_gpu = false;
   bool operator==(const CallShape&) const = default;
 
   std::string describe() const {
-    const std::string data = fmt::format("{} {}", with_commas(static_cast<long long>(count)), name_of(type));
+    const std::string data =
+        fmt::format("{} {}{}", with_commas(static_cast<long long>(count)), name_of(type), is_on_gpu ? " on a GPU" : "");
     switch (operation) {
       case Operation::allreduce: return fmt::format("allreduce ({}) of {}", name_of(reduce), data);
       case Operation::broadcast: return fmt::format("broadcast of {} from rank {}", data, root);
@@ -56,14 +58,53 @@ struct Group::Header {
 };
 
 Group::Group(Endpoint endpoint, int rank, const std::vector<Contact>& contacts, CollectiveKind kind, Millis timeout)
-    : rank_(rank), size_(static_cast<int>(contacts.size())), patience_(timeout), payloads_(contacts.size()) {
-  if (choose_transport(contacts, kind).kind == CollectiveKind::shared_memory) {
+    : rank_(rank),
+      size_(static_cast<int>(contacts.size())),
+      patience_(timeout),
+      device_(endpoint.device),
+      choice_(choose_transport(contacts, kind)),
+      host_kind_(choose_host_transport(contacts, kind).kind),
+      may_fall_back_(kind == CollectiveKind::automatic),
+      nccl_host_(host_kind_ == CollectiveKind::shared_memory ? wire::loopback
+                                                             : wire::host_of(endpoint.contact.address)),
+      payloads_(contacts.size()) {
+  if (host_kind_ == CollectiveKind::shared_memory) {
     transport_ =
         make_shared_memory_transport(rank, std::move(endpoint.board), from_each(contacts, &Contact::board), patience_);
   } else {
     transport_ = make_ring_transport(TcpLinks(endpoint.network, std::move(endpoint.listener), rank,
                                               from_each(contacts, &Contact::address), contacts[0].nonce, patience_));
   }
+}
+
+std::optional<std::string> Group::attempt_together(const std::function<void()>& step) {
+  std::string failure;
+  try {
+    step();
+  } catch (const Error& error) {
+    failure = fmt::format("on rank {}, {:.1000}", rank_, error.what());
+  }
+  for (const std::string_view note : transport_->share_notes(failure, {})) {
+    if (!note.empty()) return std::string(note);
+  }
+  return std::nullopt;
+}
+
+const Choice& Group::connect() {
+  if (choice_.kind != CollectiveKind::nccl || nccl_) return choice_;
+  std::string ticket;
+  auto failure = attempt_together([&] {
+    nccl_.reset(RAYLITE_GPU_FUNCTION(raylite_nccl_transport)(device_, nccl_host_.c_str(), patience_));
+    if (rank_ == 0) ticket = nccl_->make_ticket();
+  });
+  if (!failure) {
+    ticket = transport_->share_notes(ticket, {})[0];
+    failure = attempt_together([&] { nccl_->connect(ticket, rank_, size_); });
+  }
+  if (!failure) return choice_;
+  nccl_.reset();
+  if (!may_fall_back_) throw CollectiveError("NCCL did not start: {}", *failure);
+  return choice_ = {host_kind_, "NCCL did not start: " + *failure, true};
 }
 
 std::span<const std::string_view> Group::agree(Header header, std::span<const std::byte> payload) {
@@ -92,7 +133,43 @@ bool Group::is_small(const Elements& data) const {
 
 void Group::barrier() { agree({}); }
 
+void Group::on_host(const Elements& data, const std::function<void(const Elements&)>& operation) {
+  if (data.device->is_host()) return operation(data);
+  if (staging_bytes_ < data.bytes()) {
+    staging_ = data.device->allocate(data.bytes(), Device::Use::staging);
+    staging_bytes_ = data.bytes();
+  }
+  data.device->download(staging_.get(), data.data, data.bytes());
+  operation({staging_.get(), data.count, data.type});
+  data.device->upload(data.data, staging_.get(), data.bytes());
+}
+
 void Group::allreduce(Elements data, Reduce operation) {
+  start_allreduce(data, operation);
+  finish();
+}
+
+void Group::start_allreduce(Elements data, Reduce operation) {
+  if (size_ > 1 && !uses_nccl(data))
+    return on_host(data, [&](const Elements& copy) { allreduce_on_host(copy, operation); });
+  // NCCL checks nothing, and would hang or garble the data.
+  agree({{data.count, 0, Operation::allreduce, data.type, operation, true}});
+  if (size_ > 1) nccl_->allreduce(data, operation);
+}
+
+void Group::finish() {
+  if (nccl_) nccl_->join();
+}
+
+void Group::broadcast(Elements data, int root) {
+  if (root < 0 || root >= size_) throw CollectiveError("cannot broadcast from rank {} of {}", root, size_);
+  if (size_ > 1 && !uses_nccl(data)) return on_host(data, [&](const Elements& copy) { broadcast_on_host(copy, root); });
+  agree({{data.count, root, Operation::broadcast, data.type, Reduce::sum, true}});
+  if (size_ > 1) nccl_->broadcast(data, root);
+  finish();
+}
+
+void Group::allreduce_on_host(const Elements& data, Reduce operation) {
   const Header header{{data.count, 0, Operation::allreduce, data.type, operation}};
   const Reduction reduction{operation, data.type};
   if (is_small(data)) {
@@ -102,7 +179,6 @@ void Group::allreduce(Elements data, Reduce operation) {
     return reduction.finish(data.data, data.bytes(), size_);
   }
   agree(header);
-  if (size_ == 1) return;
   // Each element is reduced on one rank and copied to the rest, so all hold the same bits.
   const Parts parts = Parts::even(span_of(data), size_of(data.type), size_);
   transport_->reduce_scatter(parts, reduction);
@@ -110,10 +186,9 @@ void Group::allreduce(Elements data, Reduce operation) {
   transport_->allgather(parts);
 }
 
-void Group::broadcast(Elements data, int root) {
+void Group::broadcast_on_host(const Elements& data, int root) {
   const Header header{{data.count, root, Operation::broadcast, data.type}};
   const auto payloads = agree(header, is_small(data) && rank_ == root ? span_of(data) : std::span<std::byte>());
-  if (root < 0 || root >= size_) throw CollectiveError("cannot broadcast from rank {} of {}", root, size_);
   if (is_small(data)) {
     std::copy_n(start_of(payloads[root]), data.bytes(), data.data);
   } else {

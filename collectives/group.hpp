@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "base/device/device.hpp"
+#include "collectives/device_transport.hpp"
 #include "collectives/endpoint.hpp"
 #include "collectives/transport.hpp"
 
@@ -20,9 +21,19 @@ class Group {
   int rank() const { return rank_; }
   int size() const { return size_; }
 
+  /// Finishes forming the group, which with NCCL takes all ranks and can be aborted. Returns what carries its data.
+  const Choice& connect();
+
+  // Data may be in host memory or on the group's device. There the host may return early, and work that is queued on
+  // the device afterwards sees the result.
   void allreduce(Elements data, Reduce operation = Reduce::sum);
   void broadcast(Elements data, int root = 0);
   void barrier();
+
+  /// Starts an allreduce that may run beside what is queued on the device next. Leave the data alone until `finish`.
+  void start_allreduce(Elements data, Reduce operation = Reduce::sum);
+  /// Makes what follows wait for all that was started.
+  void finish();
 
   /// Fails the current call and all later ones. Any thread may call it.
   void abort() { patience_.abort(); }
@@ -38,11 +49,26 @@ class Group {
   /// Checks that all ranks make the same call, and returns their payloads.
   std::span<const std::string_view> agree(Header header, std::span<const std::byte> payload = {});
   bool is_small(const Elements& data) const;
+  bool uses_nccl(const Elements& data) const { return nccl_ && !data.device->is_host(); }
+  void allreduce_on_host(const Elements& data, Reduce operation);
+  void broadcast_on_host(const Elements& data, int root);
+  /// Runs `operation` on the data, or on a copy in pinned memory that then replaces it.
+  void on_host(const Elements& data, const std::function<void(const Elements&)>& operation);
+  /// Runs `step` on all ranks, and returns the first one's error, if any failed.
+  std::optional<std::string> attempt_together(const std::function<void()>& step);
 
   int rank_;
   int size_;
   Patience patience_;
   std::unique_ptr<Transport> transport_;
+  Device& device_;
+  Choice choice_;
+  CollectiveKind host_kind_;
+  bool may_fall_back_;
+  std::string nccl_host_;
+  std::unique_ptr<DeviceTransport> nccl_;
+  Allocation staging_;
+  size_t staging_bytes_ = 0;
   std::atomic<uint32_t> offered_word_ = 0;
   std::optional<uint32_t> agreed_word_;
   std::vector<std::string_view> payloads_;

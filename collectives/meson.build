@@ -10,3 +10,5 @@ collectives = static_library(
   dependencies: base_dep,
 )
 collectives_dep = declare_dependency(link_with: collectives, dependencies: base_dep)
+
+nccl_sources = files('nccl.cpp')

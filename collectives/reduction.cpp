@@ -15,7 +15,7 @@ void Reduction::combine(std::byte* result, const std::byte* more, size_t bytes) 
     for (size_t index = 0; index < bytes / sizeof(T); ++index) {
       T value;
       std::memcpy(&value, more + index * sizeof(T), sizeof value);
-      totals[index] += value;
+      totals[index] = static_cast<T>(totals[index] + value);
     }
   });
 }
@@ -24,7 +24,7 @@ void Reduction::finish(std::byte* result, size_t bytes, int ranks) const {
   if (operation != Reduce::average) return;
   with_element_type(type, [&]<class T>(T) {
     T* totals = reinterpret_cast<T*>(result);
-    for (size_t index = 0; index < bytes / sizeof(T); ++index) totals[index] /= static_cast<T>(ranks);
+    for (size_t index = 0; index < bytes / sizeof(T); ++index) totals[index] = static_cast<T>(totals[index] / ranks);
   });
 }
 

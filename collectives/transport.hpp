@@ -29,6 +29,8 @@ class Patience {
 
   /// Any thread may call this.
   void abort() { aborted_ = true; }
+  bool is_aborted() const { return aborted_; }
+  Millis timeout() const { return timeout_; }
 
   void check_aborted() const {
     if (aborted_) throw CollectiveError("the collective was aborted");

@@ -137,6 +137,8 @@ class Builder {
     const size_t offset = flat_size;
     parameters.push_back({fmt::format("{}/{}", name_, variable), shape, offset, initial_limit});
     flat_size += (element_count(shape) + alignment_elements - 1) / alignment_elements * alignment_elements;
+    if (static_cast<double>(flat_size) > max_elements)
+      throw UsageError("the model is over the limit of 2 billion weights");
     return built_.forward.add({Region::weights, element_count(shape), offset * sizeof(float)});
   }
 

@@ -60,31 +60,52 @@ RAYLITE_EVERYWHERE RowScore cross_entropy(const Real* logits, int classes, int l
   return {logf(sum) + (top - static_cast<float>(logits[label])), best == label};
 }
 
-/// Decides whether this step's update is made, and moves the counters. It runs once a step, before the update.
-RAYLITE_EVERYWHERE void begin_update(UpdateState& state, const Adam& adam, float learning_rate) {
+/// Doubles the scale after a long run of finite steps, and halves it at an overflow. False once that has not helped.
+RAYLITE_EVERYWHERE bool adjust_loss_scale(UpdateState& state, bool is_sound) {
+  constexpr int steps_before_growing = 2000;
+  constexpr int most_overflows = 40;
+  state.sound_streak = is_sound ? state.sound_streak + 1 : 0;
+  state.overflow_streak = is_sound ? 0 : state.overflow_streak + 1;
+  if (!is_sound) state.loss_scale /= 2;
+  if (state.sound_streak == steps_before_growing) {
+    state.sound_streak = 0;
+    if (is_finite(state.loss_scale * 2)) state.loss_scale *= 2;
+  }
+  return state.overflow_streak < most_overflows;
+}
+
+/// Decides whether this step's update is made, and moves the counters. It runs once a step, on the reduced gradients,
+/// so all ranks decide alike. A step whose reduction was aborted does not count at all.
+RAYLITE_EVERYWHERE void begin_update(UpdateState& state, const Adam& adam, float learning_rate,
+                                     bool was_aborted = false) {
   const bool is_sound = state.saw_non_finite == 0;
   state.saw_non_finite = 0;
+  state.applies = false;
+  if (was_aborted || state.diverged_at != 0) return;
   ++state.steps;
-  if (!is_sound && state.diverged_at == 0) state.diverged_at = state.steps;
-  state.applies = state.diverged_at == 0;
-  if (!state.applies) return;
+  state.gradient_scale = 1 / state.loss_scale;
+  const bool may_go_on = state.scales_loss ? adjust_loss_scale(state, is_sound) : is_sound;
+  if (!may_go_on) state.diverged_at = state.steps;
+  if (!is_sound) return;
+  state.applies = true;
   const auto t = static_cast<double>(++state.updates);
   state.step_size = static_cast<float>(learning_rate * sqrt(1 - pow(adam.beta_2, t)) / (1 - pow(adam.beta_1, t)));
 }
 
 struct AdamStep {
-  float first_rate, second_rate, epsilon, step_size;
+  float first_rate, second_rate, epsilon;
 
-  RAYLITE_EVERYWHERE AdamStep(const Adam& adam, const UpdateState& state)
+  explicit AdamStep(const Adam& adam)
       : first_rate(static_cast<float>(1 - adam.beta_1)),
         second_rate(static_cast<float>(1 - adam.beta_2)),
-        epsilon(static_cast<float>(adam.epsilon)),
-        step_size(state.step_size) {}
+        epsilon(static_cast<float>(adam.epsilon)) {}
 
-  RAYLITE_EVERYWHERE void operator()(float& weight, float& mean, float& square, float gradient) const {
+  RAYLITE_EVERYWHERE void operator()(const UpdateState& state, float& weight, float& mean, float& square,
+                                     float scaled_gradient) const {
+    const float gradient = scaled_gradient * state.gradient_scale;
     mean += (gradient - mean) * first_rate;
     square += (gradient * gradient - square) * second_rate;
-    weight -= mean * step_size / (sqrtf(square) + epsilon);
+    weight -= mean * state.step_size / (sqrtf(square) + epsilon);
   }
 };
 

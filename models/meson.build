@@ -43,3 +43,12 @@ models = static_library(
   dependencies: [base_dep, json],
 )
 models_dep = declare_dependency(link_with: [models, cpu_kernels], dependencies: base_dep)
+
+cuda_backend_sources = files(
+  'cuda/backend.cpp',
+  'cuda/context.cpp',
+  'cuda/convolution.cpp',
+  'cuda/dense.cpp',
+  'cuda/descriptors.cpp',
+  'cuda/elementwise.cpp',
+)

@@ -72,7 +72,8 @@ struct MaxPool {
   Window window;
   ValueId input, output;
   ValueId winners;  ///< For each output, the byte that says which cell of its window it came from.
-  auto reads() const { return std::array{input}; }
+  Epilogue epilogue;
+  auto reads() const { return std::array{input, epilogue.bias}; }
   auto writes() const { return std::array{output, winners}; }
 };
 

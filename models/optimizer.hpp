@@ -22,12 +22,23 @@ struct Adam {
 struct UpdateState {
   int64_t steps = 0;
   int64_t updates = 0;
-  int64_t diverged_at = 0;  ///< The first step whose loss or gradient was not finite. No update is made from then on.
+  int64_t diverged_at = 0;  ///< The step at which gradients stopped being finite for good. No update follows it.
+
+  // Keras's dynamic loss scaling, which keeps float16 gradients in range.
+  bool scales_loss = false;
+  float loss_scale = 1;
+  int32_t sound_streak = 0;
+  int32_t overflow_streak = 0;
 
   // For the step in hand.
   uint32_t saw_non_finite = 0;
   bool applies = false;
   float step_size = 0;
+  float gradient_scale = 1;
+
+  static UpdateState fresh(bool scales_loss) {
+    return {.scales_loss = scales_loss, .loss_scale = scales_loss ? 0x1p15F : 1};
+  }
 };
 
 }  // namespace raylite

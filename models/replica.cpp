@@ -5,9 +5,11 @@
 #include <cstring>
 #include <numeric>
 
+#include "base/device/gpu_module.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "models/cpu/backend.hpp"
+#include "models/cuda/backend.hpp"
 #include "models/differentiate.hpp"
 #include "models/plan.hpp"
 
@@ -28,15 +30,24 @@ bool fits(Shape sample, Shape input) {
   return sample == input;
 }
 
+std::unique_ptr<graph::Backend> make_backend(Device& device, const graph::Arithmetic& arithmetic) {
+  if (device.is_host()) return cpu::make_backend();
+  using cuda::raylite_cuda_backend;
+  return std::unique_ptr<graph::Backend>(RAYLITE_GPU_FUNCTION(raylite_cuda_backend)(device, arithmetic, true));
+}
+
 }  // namespace
 
 Replica::Replica(const Model& model, const ReplicaOptions& options, Device& device)
-    : Replica(model, options, device, cpu::make_backend()) {}
+    : Replica(model, options, device, make_backend(device, options.arithmetic)) {}
 
 Replica::Replica(const Model& model, const ReplicaOptions& options, Device& device,
                  std::unique_ptr<graph::Backend> backend)
     : device_(device), backend_(std::move(backend)), pass_size_(options.batch), input_shape_(model.input) {
   if (options.batch < 1) throw UsageError("the batch must be at least 1, not {}", options.batch);
+  if (const ElementType type = options.arithmetic.precision; type != ElementType::float32 && size_of(type) != 2) {
+    throw UsageError("the precision cannot be {}", name_of(type));
+  }
   auto [training, table, classes] = graph::build(model, {options.batch, true, options.pixel_scale, options.seed});
   auto evaluation = graph::build(model, {options.batch, false, options.pixel_scale}).forward;
   table_ = std::move(table);
@@ -69,7 +80,7 @@ Replica::Replica(const Model& model, const ReplicaOptions& options, Device& devi
   update_ = bind_op({{Region::gradients, gradients().count}, {Region::weights, table_.flat_size}, {Region::slots}},
                     ops::Update{options.optimizer, 0, 1, 2});
 
-  const UpdateState fresh;
+  const auto fresh = UpdateState::fresh(options.arithmetic.precision == ElementType::float16);
   device_.upload(memory_.update, &fresh, sizeof fresh);
   device_.upload(weights().data, table_.initial_weights(options.seed).data(), flat_bytes);
 }
@@ -87,6 +98,7 @@ graph::Launch Replica::bind_op(std::vector<graph::Value> values, const graph::Op
 }
 
 void Replica::check(const Samples& samples) const {
+  if (&samples.device() != &device_) throw Error("the samples are on another device than the model");
   if (!fits(samples.shape(), input_shape_)) {
     throw Error("the model takes inputs of {}, but the samples are {}", describe(input_shape_),
                 describe(samples.shape()));

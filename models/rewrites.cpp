@@ -56,6 +56,7 @@ void activate_in_epilogue(Graph& graph) {
 }
 template void activate_in_epilogue<ops::Convolve>(Graph&);
 template void activate_in_epilogue<ops::Multiply>(Graph&);
+template void activate_in_epilogue<ops::MaxPool>(Graph&);
 
 void sparse_gradient_behind_pool(Graph& graph) {
   for_each_pair<ops::MaxPoolGradient, ops::ConvolveGradient>(graph, [](Op& first, Op& second) -> Op* {

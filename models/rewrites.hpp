@@ -9,7 +9,7 @@ namespace raylite::graph {
 /// before differentiating. It also leaves the pool next to the convolution, for `sparse_gradient_behind_pool`.
 void pool_before_activating(Graph& graph);
 
-/// A convolution or product applies its own bias and ReLU.
+/// A convolution, product or pool applies its own bias and ReLU.
 template <class Producer>
 void activate_in_epilogue(Graph& graph);
 

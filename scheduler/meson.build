@@ -19,6 +19,7 @@ node_library = static_library(
   'agent/agent.cpp',
   'agent/children.cpp',
   'agent/cores.cpp',
+  'agent/gpus.cpp',
   'agent/job_logs.cpp',
   'agent/log_service.cpp',
   'agent/outputs.cpp',

@@ -55,6 +55,11 @@ struct FinishJob {
   int exit_status = 0;
   RAYLITE_FIELDS(id, exit_status)
 };
+struct NoteJob {
+  std::string id;
+  std::string note;
+  RAYLITE_FIELDS(id, note)
+};
 struct CancelJob {
   std::string id;
   RAYLITE_FIELDS(id)
@@ -151,9 +156,9 @@ struct BlobChunk {
 };
 
 /// Refusal stays first, so that every version can read another's.
-using Message = std::variant<Refusal, Done, GetStatus, Status, StartJob, FinishJob, CancelJob, WatchJob, JobInfo, Spawn,
-                             WatchActor, FindActor, KillActor, ActorInfo, NodeReport, NodeOrders, Heartbeat, AppendLog,
-                             ReadLog, LogLines, ReadBlob, BlobChunk>;
+using Message = std::variant<Refusal, Done, GetStatus, Status, StartJob, FinishJob, NoteJob, CancelJob, WatchJob,
+                             JobInfo, Spawn, WatchActor, FindActor, KillActor, ActorInfo, NodeReport, NodeOrders,
+                             Heartbeat, AppendLog, ReadLog, LogLines, ReadBlob, BlobChunk>;
 
 struct Envelope {
   uint64_t request = 0;  ///< Pairs an answer with its request. 0 expects no answer.

@@ -14,6 +14,20 @@
 /// What a cluster is made of: nodes, jobs and actors.
 namespace raylite::scheduler {
 
+struct Gpu {
+  std::string id;  ///< As CUDA_VISIBLE_DEVICES takes it.
+  std::string name;
+  uint64_t memory_bytes = 0;
+  RAYLITE_FIELDS(id, name, memory_bytes)
+};
+
+struct GpuInventory {
+  std::vector<Gpu> gpus;
+  std::string why_none;
+  bool is_faulty = false;  ///< There seem to be GPUs, but they cannot be used.
+  RAYLITE_FIELDS(gpus, why_none, is_faulty)
+};
+
 struct NodeInfo {
   std::string id;
   std::string address;  ///< Its agent's.
@@ -22,7 +36,9 @@ struct NodeInfo {
   Resources capacity;
   Resources free;
   bool alive = true;
-  RAYLITE_FIELDS(id, address, pid, beside_head, capacity, free, alive)
+  GpuInventory gpus;
+  bool has_gpu_module = false;
+  RAYLITE_FIELDS(id, address, pid, beside_head, capacity, free, alive, gpus, has_gpu_module)
 };
 
 struct Program {
@@ -45,7 +61,8 @@ struct JobInfo {
   JobState state = JobState::running;
   int exit_status = 0;
   std::string reason;  ///< Why it ended, unless its driver could say so itself.
-  RAYLITE_FIELDS(id, node, agent_address, submitted_at, state, exit_status, reason)
+  std::string note;    ///< Something about how it runs that `status` should show.
+  RAYLITE_FIELDS(id, node, agent_address, submitted_at, state, exit_status, reason, note)
 };
 
 /// `name` made safe for a file name, and unique.
@@ -64,8 +81,9 @@ struct ActorSpec {
   int max_restarts = 0;
   bool detached = false;    ///< Outlives its job.
   double wait_seconds = 0;  ///< How long nodes that could hold it have to join.
+  std::string node;         ///< The only one that it may run on, if not empty.
   RAYLITE_FIELDS(job, class_name, name, program, constructor_arguments, resources, placement, max_restarts, detached,
-                 wait_seconds)
+                 wait_seconds, node)
 };
 
 enum class ActorState : uint8_t { waiting, starting, running, ended };

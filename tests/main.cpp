@@ -18,7 +18,7 @@ class TapListener : public Listener {
   using Listener::Listener;
 
   void testCaseStarting(const Catch::TestCaseInfo& info) override {
-    name_ = info.name;
+    name_ = environment_variable("SIMULATED_GPUS") ? "on a simulated GPU, " + info.name : info.name;
     skip_reason.clear();
   }
 

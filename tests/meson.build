@@ -6,6 +6,9 @@ test_files = [
   'cluster/nodes',
   'cluster/training',
   'collectives/collectives',
+  'gpu/assignment',
+  'gpu/ops',
+  'gpu/ranks',
   'models/gradients',
   'models/keras',
   'scheduler/agent',
@@ -21,7 +24,6 @@ test_sources = files(
   'support/hosts.cpp',
   'support/jobs.cpp',
   'support/sandbox.cpp',
-  'support/test.cpp',
 )
 foreach name : test_files
   test_sources += files(name + '_test.cpp')
@@ -31,29 +33,56 @@ endforeach
 test_main = static_library(
   'test_main',
   'main.cpp',
+  'support/test.cpp',
   dependencies: [actors_dep, catch],
   override_options: ['optimization=0'],
 )
 
+subdir('gpu/simulated')
+
 tests = executable(
   'tests',
   test_sources,
-  cpp_args: '-DRAYLITE_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
   cpp_pch: 'support/precompiled.hpp',
   link_whole: test_main,
   dependencies: [trainer_dep, node_dep, catch, json, highway, httplib],
   override_options: ['optimization=1'],
 )
 
+runs = []
 foreach name : test_files
+  # More threads than one exercises the kernels' splitting on any machine.
+  runs += [[name, name, {'OMP_NUM_THREADS': '3', 'OMP_WAIT_POLICY': 'passive'}, []]]
+endforeach
+foreach name : cuda.found() ? ['gpu/ops', 'gpu/ranks'] : []
+  simulation = {
+    'SIMULATED_GPUS': '1',
+    'RAYLITE_GPU_MODULE': simulated_module.full_path(),
+    'LD_LIBRARY_PATH': meson.current_build_dir() / 'gpu/simulated',
+  }
+  runs += [['simulated ' + name, name, simulation, simulated_module]]
+endforeach
+
+foreach run : runs
   test(
-    name,
+    run[0],
     tests,
-    args: ['--filenames-as-tags', '[#@0@_test]'.format(name.split('/')[1]), '--out', '/dev/stderr'],
-    depends: [raylite, node],
-    # More threads than one exercises the kernels' splitting on any machine.
-    env: {'OMP_NUM_THREADS': '3', 'OMP_WAIT_POLICY': 'passive'},
+    args: ['--filenames-as-tags', '[#@0@_test]'.format(run[1].split('/')[1]), '--out', '/dev/stderr'],
+    env: run[2],
+    depends: [programs, simulated_nvml, run[3]],
+    workdir: meson.project_source_root(),
     protocol: 'tap',
     timeout: 300,
   )
 endforeach
+
+# A program of its own, so that the others start without loading cuDNN.
+descriptors_test = executable(
+  'descriptors_test',
+  'gpu/descriptors_test.cpp',
+  cpp_args: cuda.found() ? '-DRAYLITE_HAS_CUDA' : [],
+  link_whole: test_main,
+  link_with: cuda.found() ? gpu_host_code : [],
+  dependencies: [actors_dep, models_dep, catch, cuda],
+)
+test('gpu/descriptors', descriptors_test, args: ['--out', '/dev/stderr'], protocol: 'tap')

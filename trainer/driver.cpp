@@ -48,23 +48,26 @@ class Driver {
 
   void form_group(double wait_seconds) {
     const auto nodes = runtime_.nodes();
-    GroupOptions options = staff(job_, nodes);
-    options.wait_seconds = wait_seconds;
+    GroupOptions options = staff(job_, nodes, wait_seconds);
     options.on_event = [this](const Event& event) { take_event(event); };
     options.wakeup_fd = signals_->fd();
     options.on_wakeup = [this] { take_signal(); };
     settle_recipe(job_, options.workers);
-    job_.train.threads = options.cpus;
+    on_gpus_ = options.gpus > 0;
+    if (!on_gpus_) job_.train.threads = options.cpus;
+    if (!on_gpus_ && job_.train.precision != "float32")
+      log::info("the CPU computes in float32, not {}", job_.train.precision);
 
     group_.emplace(options);
     if (group_->members()[0].state == scheduler::ActorState::waiting) {
       log::info("waiting for room for {}", counted(options.workers, "worker"));
     }
-    const auto& [kind, reason] = group_->form();
-    for (const auto& member : group_->members()) {
-      log::info("{} runs on node {} with {}", member.label(), member.node, counted(options.cpus, "core"));
+    const auto& choice = group_->form();
+    for (auto device = group_->devices().begin(); const auto& member : group_->members()) {
+      log::info("{} runs on node {}, on {}", member.label(), member.node,
+                on_gpus_ ? *device++ : counted(options.cpus, "core"));
     }
-    if (options.workers > 1) log::info("collectives use {}: {}", name_of(kind), reason);
+    if (options.workers > 1) log::write(choice.describe());
   }
 
   void take_signal() {
@@ -81,7 +84,7 @@ class Driver {
           .set("dataset", inputs_.dataset)
           .set("preprocess", job_.data.preprocess)
           .set("workers", job_.train.workers.value())
-          .set("device", "cpu")
+          .set("device", on_gpus_ ? "cuda" : "cpu")
           .set("collective", std::string(name_of(group_->form().kind)))
           .set("resumed_from", Event::Value());
     }
@@ -107,6 +110,7 @@ class Driver {
         .set("weights", weights)
         .set("identical_replicas", results.size());
     if (accuracy_) done.set("accuracy", *accuracy_);
+    if (const auto& choice = group_->form(); choice.is_fallback) done.set("note", choice.describe());
     emit(done);
   }
 
@@ -127,6 +131,7 @@ class Driver {
   std::optional<SignalQueue> signals_;
   std::optional<RunFolder> folder_;
   std::optional<WorkerGroup> group_;
+  bool on_gpus_ = false;
   bool has_started_ = false;
   std::optional<int> stop_signal_;
   std::optional<double> accuracy_;

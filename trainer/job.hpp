@@ -35,6 +35,8 @@ struct Job {
     std::optional<int> threads;
     int64_t seed = 0;
     std::string device = "auto";
+    std::string precision = "float32";
+    bool tf32 = true;
     std::string collective = "auto";
     int log_every = 10;
     std::optional<int> eval_every;

@@ -41,6 +41,8 @@ void for_each_key(auto& job, const auto& key) {
   key("train.threads", job.train.threads, count);
   key("train.seed", job.train.seed, any);
   key("train.device", job.train.device, one_of({"auto", "cpu", "cuda"}));
+  key("train.precision", job.train.precision, one_of({"float32", "bfloat16", "float16"}));
+  key("train.tf32", job.train.tf32, any);
   key("train.collective", job.train.collective, one_of({collective_names.begin(), collective_names.end()}));
   key("train.log_every", job.train.log_every, count);
   key("train.eval_every", job.train.eval_every, count);

@@ -24,7 +24,8 @@ ReplicaOptions replica_options(const Job& job) {
   return {.batch = std::min(job.train.batch, job.train.global_batch.value()),
           .optimizer = job.optimizer.adam,
           .seed = static_cast<uint64_t>(job.train.seed),
-          .pixel_scale = job.data.preprocess == "unit" ? 1.0F / 255 : 1};
+          .pixel_scale = job.data.preprocess == "unit" ? 1.0F / 255 : 1,
+          .arithmetic = {element_type_named(job.train.precision), job.train.tf32}};
 }
 
 /// Runs `action`, and puts `name` before the message of its failure.
@@ -92,15 +93,18 @@ class Loop {
     const auto indices = order_.at(schedule_.epoch_of(steps_), share);
     const uint64_t position = schedule_.samples_before(steps_) + (share.first - batch.first);
     replica_.compute_gradients(train_.samples, {indices, batch.size(), position},
-                               [&](Elements bucket) { rank_.collectives().allreduce(bucket); });
+                               [&](Elements bucket) { rank_.collectives().start_allreduce(bucket); });
+    rank_.collectives().finish();
     replica_.apply(static_cast<float>(schedule_.learning_rate(steps_)));
     ++steps_;
   }
 
   /// The only place where training waits for the device.
   void end_lap(bool logs) {
-    if (const int64_t step = replica_.update_state().diverged_at; step != 0) {
-      throw Error("the loss or a gradient was NaN or infinite at step {}; try a lower learning rate", step);
+    const UpdateState state = replica_.update_state();
+    if (state.diverged_at != 0) {
+      throw Error("the loss or a gradient was NaN or infinite at step {}; try a lower learning rate",
+                  state.diverged_at);
     }
     const double seconds = seconds_since(std::exchange(lap_start_, Clock::now()));
     const uint64_t samples = schedule_.samples_before(steps_);
@@ -108,15 +112,18 @@ class Loop {
     training_seconds_ += seconds;
     if (!logs) return;
     const Scores scores = replica_.training_scores();
-    report(Event("step")
-               .set("step", steps_)
-               .set("epoch", schedule_.epoch_of(steps_ - 1) + 1)
-               .set("samples", samples)
-               .set("loss", scores.loss)
-               .set("accuracy", scores.accuracy)
-               .set("learning_rate", schedule_.learning_rate(steps_ - 1))
-               .set("samples_per_s", static_cast<double>(lap_samples) / seconds)
-               .set("workers", rank_.size()));
+    Event event("step");
+    event.set("step", steps_)
+        .set("epoch", schedule_.epoch_of(steps_ - 1) + 1)
+        .set("samples", samples)
+        .set("loss", scores.loss)
+        .set("accuracy", scores.accuracy)
+        .set("learning_rate", schedule_.learning_rate(steps_ - 1))
+        .set("samples_per_s", static_cast<double>(lap_samples) / seconds)
+        .set("workers", rank_.size());
+    if (state.scales_loss)
+      event.set("loss_scale", double{state.loss_scale}).set("skipped_steps", state.steps - state.updates);
+    report(event);
   }
 
   void evaluate(Samples& samples) {

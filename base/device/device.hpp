@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <ranges>
 #include <span>
@@ -21,7 +22,15 @@ class Device {
   virtual std::string name() const = 0;
   virtual bool is_host() const = 0;
 
-  enum class Use : uint8_t { local, collective };
+  /// The same in all processes that use the same GPU. Empty for the host.
+  virtual std::string identity() const = 0;
+  virtual size_t free_bytes() const = 0;
+
+  enum class Use : uint8_t {
+    local,
+    collective,  ///< Quick to reduce.
+    staging,     ///< Host memory that is quick to copy to and from.
+  };
   /// Zeroed, and aligned for any kernel.
   virtual Allocation allocate(size_t bytes, Use use) = 0;
 
@@ -29,6 +38,10 @@ class Device {
   virtual void upload(void* to, const void* from, size_t bytes) = 0;
   /// Waits for all earlier work.
   virtual void download(void* to, const void* from, size_t bytes) = 0;
+
+  /// Has `fill` write to host memory, and copies that beside the work already queued. The copy is there for the work
+  /// that is queued between this call and the next.
+  virtual const std::byte* prefetch(size_t bytes, const std::function<void(std::byte*)>& fill) = 0;
 };
 
 /// This process's cores and memory.

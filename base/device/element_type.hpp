@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -8,10 +9,38 @@
 
 namespace raylite {
 
-enum class ElementType : uint8_t { float32, float64, int32, int64, uint8 };
+using Float16 = _Float16;
+
+/// The upper half of a float.
+class BFloat16 {
+ public:
+  BFloat16() = default;
+  /// Rounds to the nearest, and ties to even.
+  constexpr explicit BFloat16(float value) {
+    const auto whole = std::bit_cast<uint32_t>(value);
+    const bool is_nan = (whole & 0x7FFFFFFF) > 0x7F800000;
+    bits_ = static_cast<uint16_t>((is_nan ? whole | 0x400000 : whole + 0x7FFF + (whole >> 16 & 1)) >> 16);
+  }
+  constexpr operator float() const {
+    return std::bit_cast<float>(uint32_t{bits_} << 16);
+  }  // NOLINT(google-explicit-constructor)
+
+ private:
+  uint16_t bits_;
+};
+
+enum class ElementType : uint8_t { float32, float64, float16, bfloat16, int32, int64, uint8 };
 
 constexpr std::string_view name_of(ElementType type) {
-  return std::array{"float32", "float64", "int32", "int64", "uint8"}.at(static_cast<size_t>(type));
+  return std::array{"float32", "float64", "float16", "bfloat16", "int32", "int64", "uint8"}.at(
+      static_cast<size_t>(type));
+}
+
+/// The name must be one of those above.
+constexpr ElementType element_type_named(std::string_view name) {
+  uint8_t index = 0;
+  while (name_of(ElementType{index}) != name) ++index;
+  return ElementType{index};
 }
 
 /// Calls `function` with a zero of the C++ type that `type` stands for.
@@ -20,6 +49,8 @@ constexpr auto with_element_type(ElementType type, Function function) {
   switch (type) {
     case ElementType::float32: return function(float{});
     case ElementType::float64: return function(double{});
+    case ElementType::float16: return function(Float16{});
+    case ElementType::bfloat16: return function(BFloat16{});
     case ElementType::int32: return function(int32_t{});
     case ElementType::int64: return function(int64_t{});
     case ElementType::uint8: break;

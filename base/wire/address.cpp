@@ -36,6 +36,20 @@ std::unique_ptr<addrinfo, void (*)(addrinfo*)> look_up(const std::string& host) 
   return {found, freeaddrinfo};
 }
 
+/// Each one's name and IPv4 address.
+std::vector<std::pair<std::string, std::string>> running_interfaces() {
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) != 0) throw_errno("cannot list the network interfaces");
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
+  std::vector<std::pair<std::string, std::string>> interfaces;
+  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
+    if ((entry->ifa_flags & IFF_RUNNING) != 0 && entry->ifa_addr != nullptr && entry->ifa_addr->sa_family == AF_INET) {
+      interfaces.emplace_back(entry->ifa_name, numeric_host(entry->ifa_addr));
+    }
+  }
+  return interfaces;
+}
+
 }  // namespace
 
 PortRange PortRange::parse(std::string_view text) {
@@ -74,16 +88,17 @@ std::string own_host_towards(const std::string& host) {
 }
 
 std::string own_external_host() {
-  ifaddrs* first = nullptr;
-  if (getifaddrs(&first) != 0) throw_errno("cannot list the network interfaces");
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
-  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-    const bool usable = (entry->ifa_flags & IFF_RUNNING) != 0 && (entry->ifa_flags & IFF_LOOPBACK) == 0;
-    if (usable && entry->ifa_addr != nullptr && entry->ifa_addr->sa_family == AF_INET) {
-      return numeric_host(entry->ifa_addr);
-    }
+  for (const auto& [name, host] : running_interfaces()) {
+    if (!host.starts_with("127.")) return host;
   }
   return std::string(loopback);
+}
+
+std::string interface_of(const std::string& own_host) {
+  for (const auto& [name, host] : running_interfaces()) {
+    if (host == own_host || (host == loopback && own_host.starts_with("127."))) return name;
+  }
+  throw Error("no network interface has the address {}", own_host);
 }
 
 }  // namespace raylite::wire

@@ -41,4 +41,7 @@ std::string own_host_towards(const std::string& host);
 /// The address of this machine's first interface other than loopback, or loopback's if there is none.
 std::string own_external_host();
 
+/// The name of the interface that has one of this machine's addresses.
+std::string interface_of(const std::string& own_host);
+
 }  // namespace raylite::wire

@@ -1,14 +1,18 @@
-"""PyTorch's throughput on the MNIST network, with batches that are already on the device. Start it with torchrun."""
+"""PyTorch's throughput on the MNIST network, with a batch that is already on the device.
+
+Start it with torchrun for several workers.
+"""
 
 import argparse
 import json
 import os
 import time
+from collections.abc import Callable
 
 import torch
 from torch import distributed, nn
 
-BATCH, WARM_UP_STEPS = 128, 5
+BATCH, WARM_UP_STEPS = 128, 10
 
 
 def network() -> nn.Module:
@@ -17,36 +21,65 @@ def network() -> nn.Module:
     return nn.Sequential(*features, nn.Dropout(0.25), nn.Flatten(), *classifier)
 
 
+def captured(step: Callable[[], None]) -> Callable[[], None]:
+    """The whole step as one CUDA graph. Capturing needs a few steps on a side stream first."""
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(3):
+            step()
+    torch.cuda.current_stream().wait_stream(side)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        step()
+    replay: Callable[[], None] = graph.replay
+    return replay
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--compile", action="store_true")
+    parser.add_argument("--mode", choices=["eager", "compiled", "graph"], default="eager")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--precision", choices=["float32", "bfloat16"], default="float32")
+    parser.add_argument("--tf32", action="store_true")
     parser.add_argument("--steps", type=int, default=30)
     arguments = parser.parse_args()
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    device, on_gpu = arguments.device, arguments.device == "cuda"
+    workers = int(os.environ.get("WORLD_SIZE", "1"))
     torch.set_num_threads(1)
-    distributed.init_process_group("gloo")
-    workers = distributed.get_world_size()
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = arguments.tf32
 
-    model = network().to(memory_format=torch.channels_last)
-    optimizer = torch.optim.Adam(model.parameters(), fused=True)
+    model = network().to(device, memory_format=torch.channels_last)
+    optimizer = torch.optim.Adam(model.parameters(), fused=True, capturable=arguments.mode == "graph")
     if workers > 1:
+        os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+        distributed.init_process_group("gloo")
         model = nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True)
-    if arguments.compile:
-        model = torch.compile(model)
-    images = torch.rand(BATCH, 1, 28, 28).to(memory_format=torch.channels_last)
-    labels = torch.randint(10, (BATCH,))
+    if arguments.mode == "compiled":
+        model = torch.compile(model, mode="reduce-overhead" if on_gpu else None)
+    images = torch.rand(BATCH, 1, 28, 28, device=device).to(memory_format=torch.channels_last)
+    labels = torch.randint(10, (BATCH,), device=device)
 
+    def step() -> None:
+        optimizer.zero_grad()
+        with torch.autocast(device, torch.bfloat16, arguments.precision == "bfloat16", cache_enabled=False):
+            loss = nn.functional.cross_entropy(model(images), labels)
+        loss.backward()
+        optimizer.step()
+
+    take_step = captured(step) if arguments.mode == "graph" else step
     for count in (WARM_UP_STEPS, arguments.steps):
         began = time.perf_counter()
         for _ in range(count):
-            optimizer.zero_grad()
-            nn.functional.cross_entropy(model(images), labels).backward()
-            optimizer.step()
+            take_step()
+        if on_gpu:
+            torch.cuda.synchronize()
     rate = BATCH * workers * arguments.steps / (time.perf_counter() - began)
-    if distributed.get_rank() == 0:
-        name = f"PyTorch {torch.__version__}, {'compiled' if arguments.compile else 'eager'}"
-        print(json.dumps({"peer": name, "samples_per_s": rate}))
-    distributed.destroy_process_group()
+    if os.environ.get("RANK", "0") == "0":
+        print(json.dumps({"peer": f"PyTorch {torch.__version__}, {arguments.mode}", "samples_per_s": rate}))
+    if workers > 1:
+        distributed.destroy_process_group()
 
 
 main()

@@ -47,6 +47,7 @@ class Cpu final : public graph::Backend {
   std::vector<Stage> lower(Graph& graph) override {
     if (fuses_) {
       graph::activate_in_epilogue<ops::Convolve>(graph);
+      graph::activate_in_epilogue<ops::MaxPool>(graph);
       graph::sparse_gradient_behind_pool(graph);
     }
     std::vector<Stage> stages;

@@ -12,6 +12,8 @@ RowKernel bind(const ops::MaxPool& op, const Bindings& bindings) {
   for (int cell = 0; cell < window.size.area(); ++cell) all_taps.push_back({grid.cells[cell], cell});
   const auto edge_taps = std::make_shared<Scratch<simd::Tap>>(all_taps.size());
 
+  const simd::Epilogue epilogue = bind_epilogue(op.epilogue, bindings);
+
   return {[=, inputs = Rows(bindings, op.input), outputs = Rows(bindings, op.output),
            winners = Rows<uint8_t>(bindings, op.winners)](Row row) {
     size_t cell = 0;
@@ -28,7 +30,7 @@ RowKernel bind(const ops::MaxPool& op, const Bindings& bindings) {
           const auto kept = (*edge_taps)[row.thread].begin();
           taps = {kept, std::ranges::copy_if(all_taps, kept, is_inside).out};
         }
-        simd::max_of_taps(inputs[row].data() + grid.origins[cell], taps, window.channels,
+        simd::max_of_taps(inputs[row].data() + grid.origins[cell], taps, window.channels, epilogue,
                           &outputs[row][cell * window.channels], &winners[row][cell * window.channels]);
       }
     }

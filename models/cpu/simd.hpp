@@ -57,7 +57,8 @@ struct Tap {
   int32_t cell;
 };
 /// For each of `width` channels, the largest of the taps and the first cell that has it.
-void max_of_taps(const float* input, std::span<const Tap> taps, size_t width, float* largest, uint8_t* winners);
+void max_of_taps(const float* input, std::span<const Tap> taps, size_t width, Epilogue epilogue, float* largest,
+                 uint8_t* winners);
 
 void scale_pixels(std::span<const uint8_t> pixels, float scale, float* output);
 void activate(std::span<const float> input, size_t channels, Epilogue epilogue, float* output);

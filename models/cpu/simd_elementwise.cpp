@@ -15,7 +15,8 @@ HWY_BEFORE_NAMESPACE();
 namespace raylite::cpu::simd::HWY_NAMESPACE {
 #include "models/cpu/strips.inl"
 
-void max_of_taps_with(const float* input, std::span<const Tap> taps, size_t width, float* largest, uint8_t* winners) {
+void max_of_taps_with(const float* input, std::span<const Tap> taps, size_t width, Epilogue epilogue, float* largest,
+                      uint8_t* winners) {
   for_each_strip<1>(width, [=](auto tag, auto, size_t channel) HWY_ATTR {
     const hn::RebindToSigned<decltype(tag)> whole;
     const hn::Rebind<uint8_t, decltype(tag)> bytes;
@@ -27,7 +28,7 @@ void max_of_taps_with(const float* input, std::span<const Tap> taps, size_t widt
       best = hn::IfThenElse(wins, value, best);
       winner = hn::IfThenElse(hn::RebindMask(whole, wins), hn::Set(whole, tap.cell), winner);
     }
-    hn::StoreU(best, tag, largest + channel);
+    hn::StoreU(finish(tag, best, epilogue, channel), tag, largest + channel);
     hn::StoreU(hn::DemoteTo(bytes, winner), bytes, winners + channel);
   });
 }
@@ -93,9 +94,10 @@ bool all_finite_with(std::span<const float> values) {
 
 void adam_with(const Adam& optimizer, const UpdateState& state, std::span<float> weights, float* __restrict means,
                float* __restrict squares, const float* __restrict gradients) {
-  const maths::AdamStep step(optimizer, state);
+  const maths::AdamStep step(optimizer);
+  const UpdateState scalars = state;
   float* __restrict weight = weights.data();
-  for (size_t i = 0; i < weights.size(); ++i) step(weight[i], means[i], squares[i], gradients[i]);
+  for (size_t i = 0; i < weights.size(); ++i) step(scalars, weight[i], means[i], squares[i], gradients[i]);
 }
 
 }  // namespace raylite::cpu::simd::HWY_NAMESPACE
@@ -105,8 +107,9 @@ HWY_AFTER_NAMESPACE();
 namespace raylite::cpu::simd {
 
 HWY_EXPORT(max_of_taps_with);
-void max_of_taps(const float* input, std::span<const Tap> taps, size_t width, float* largest, uint8_t* winners) {
-  HWY_DYNAMIC_DISPATCH(max_of_taps_with)(input, taps, width, largest, winners);
+void max_of_taps(const float* input, std::span<const Tap> taps, size_t width, Epilogue epilogue, float* largest,
+                 uint8_t* winners) {
+  HWY_DYNAMIC_DISPATCH(max_of_taps_with)(input, taps, width, epilogue, largest, winners);
 }
 
 HWY_EXPORT(scale_pixels_with);

@@ -9,13 +9,14 @@
 namespace raylite::cpu {
 
 graph::Launch bind(const ops::Score& op, const Bindings& bindings) {
-  return [classes = op.classes, pass = bindings.memory.pass, logits = Rows(bindings, op.logits),
-          gradients = Rows(bindings, op.logits_gradient), totals = bindings.address(op.totals)] {
+  return [classes = op.classes, pass = bindings.memory.pass, update = bindings.memory.update,
+          logits = Rows(bindings, op.logits), gradients = Rows(bindings, op.logits_gradient),
+          totals = bindings.address(op.totals)] {
     double loss = 0;
     double correct = 0;
     for (Row row{0, 0}; std::cmp_less(row.index, pass->rows); ++row.index) {
       const auto score = maths::cross_entropy(logits[row].data(), classes, pass->labels[pass->indices()[row.index]],
-                                              pass->row_weight, gradients[row].data());
+                                              pass->row_weight * update->loss_scale, gradients[row].data());
       loss += score.loss;
       correct += score.is_correct ? 1 : 0;
     }

@@ -4,12 +4,14 @@
 
 #include <csignal>
 
+#include "base/device/gpu_module.hpp"
 #include "base/hash.hpp"
 #include "base/log.hpp"
 #include "base/overloaded.hpp"
 #include "base/signals.hpp"
 #include "scheduler/agent/children.hpp"
 #include "scheduler/agent/cores.hpp"
+#include "scheduler/agent/gpus.hpp"
 #include "scheduler/agent/log_service.hpp"
 #include "scheduler/client/channel.hpp"
 
@@ -21,6 +23,20 @@ wire::Interface choose_interface(const NodeOptions& options) {
   return {is_stated ? options.host : wire::own_host_towards(wire::host_of(options.head_address)), options.ports};
 }
 
+NodeInfo describe_node(const NodeConfig& config, const std::string& address) {
+  const NodeOptions& options = config.options;
+  GpuInventory gpus =
+      choose_gpus(options.gpus == 0 ? GpuInventory() : list_gpus(), std::getenv("CUDA_VISIBLE_DEVICES"), options.gpus);
+  return {
+      .id = random_hex(4),
+      .address = address,
+      .pid = getpid(),
+      .beside_head = config.beside_head,
+      .capacity = {options.cpus.value_or(usable_cores()), static_cast<int>(gpus.gpus.size()), options.custom_resources},
+      .gpus = std::move(gpus),
+      .has_gpu_module = has_gpu_module()};
+}
+
 class Agent {
  public:
   Agent(const Home& home, const NodeConfig& config, SignalQueue& signals)
@@ -29,11 +45,7 @@ class Agent {
         network_(wire::ClusterKey(config.options.token), interface_),
         listener_(network_.listen(max_message_bytes)),
         head_(network_, config.options.head_address, "the head"),
-        node_{random_hex(4),
-              listener_.address(),
-              getpid(),
-              config.beside_head,
-              {config.options.cpus.value_or(usable_cores()), 0, config.options.custom_resources}},
+        node_(describe_node(config, listener_.address())),
         access_{config.options.head_address,
                 config.options.token,
                 node_.id,
@@ -42,7 +54,7 @@ class Agent {
                 interface_},
         store_(network_, home.store_folder()),
         logs_(network_, listener_, home.logs_folder()),
-        children_(access_, store_, std::bind_front(&LogService::route, &logs_)) {
+        children_(access_, node_.gpus.gpus, store_, std::bind_front(&LogService::route, &logs_)) {
     head_.ask(NodeReport{node_, {}, true});
     home.announce(Role::agent, access_);
     log::info("node {} at {} has joined {} with {}", node_.id, node_.address, access_.head_address,

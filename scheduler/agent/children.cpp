@@ -1,9 +1,11 @@
 #include "scheduler/agent/children.hpp"
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/environment.hpp"
 #include "base/log.hpp"
+#include "base/text.hpp"
 #include "base/wire/codec.hpp"
 #include "scheduler/agent/cores.hpp"
 
@@ -14,8 +16,20 @@ constexpr Millis startup_deadline = 60s;
 
 }  // namespace
 
-Children::Children(Access access, const store::Store& store, LogSink log_sink)
-    : access_(std::move(access)), store_(store), log_sink_(std::move(log_sink)), cores_(usable_cores()) {}
+Children::Children(Access access, const std::vector<Gpu>& gpus, const store::Store& store, LogSink log_sink)
+    : access_(std::move(access)), store_(store), log_sink_(std::move(log_sink)), cores_(usable_cores()) {
+  for (const Gpu& gpu : gpus) gpus_.emplace_back(gpu.id, false);
+}
+
+/// The head counts GPUs too, but after a partition it may not know of a process that still holds one.
+bool Children::take_gpus(Child& child) {
+  const auto needed = static_cast<size_t>(child.launch.resources.gpus);
+  if (std::cmp_less(std::ranges::count(gpus_, false, [](const auto& gpu) { return gpu.second; }), needed)) return false;
+  for (auto& [id, is_taken] : gpus_) {
+    if (child.gpus.size() < needed && !std::exchange(is_taken, true)) child.gpus.push_back(id);
+  }
+  return true;
+}
 
 void Children::start(Launch launch) {
   const auto [entry, is_new] = children_.try_emplace(launch.id);
@@ -35,6 +49,7 @@ bool Children::start_ready(Millis now) {
   std::erase_if(unstarted_, [&](const std::string& id) {
     Child& child = children_.at(id);
     if (child.executable.wait_for(0s) == std::future_status::timeout) return false;
+    if (!child.stopping && !take_gpus(child)) return false;
     try {
       if (child.stopping) throw Error("it was stopped");
       execute(child, child.executable.get());
@@ -70,6 +85,7 @@ void Children::execute(Child& child, const fs::path& executable) {
   command.environment[Assignment::marker_variable] = "1";
   if (launch.actor) {
     command.environment["OMP_NUM_THREADS"] = std::to_string(std::clamp(launch.resources.cpus, 1, cores_));
+    command.environment["CUDA_VISIBLE_DEVICES"] = join(child.gpus, ",");
   }
   child.report.pid = child.process.emplace(command).pid();
   child.launch.input = {};
@@ -136,6 +152,7 @@ void Children::collect_ended() {
 void Children::mark_ended(Child& child, int exit_status, std::string reason) {
   if (!child.stopping && exit_status != 0) log::info("process {} {}", child.report.id, reason);
   child.process.reset();
+  for (auto& [id, is_taken] : gpus_) is_taken = is_taken && std::ranges::count(child.gpus, id) == 0;
   child.report.exit_status = exit_status;
   child.report.reason = std::move(reason);
   changed_.insert(child.report.id);

@@ -15,7 +15,7 @@ class Children {
  public:
   using LogSink = std::function<void(const std::string& log_address, const std::string& job, std::string lines)>;
 
-  Children(Access access, const store::Store& store, LogSink log_sink);
+  Children(Access access, const std::vector<Gpu>& gpus, const store::Store& store, LogSink log_sink);
 
   void start(Launch launch);
   /// A worker is killed. A driver is asked, and killed after `cancel_grace`.
@@ -26,7 +26,7 @@ class Children {
   /// Stops the drivers, and the workers once no driver needs them. True when nothing runs.
   bool wind_down(Millis now);
 
-  /// Starts those whose programs have arrived. True if others still wait for theirs.
+  /// Starts those whose programs have arrived and whose GPUs are free. True if others still wait.
   bool start_ready(Millis now);
   void kill_overdue(Millis now);
   void collect_ended();
@@ -43,9 +43,11 @@ class Children {
     std::future<fs::path> executable;
     std::optional<Process> process;
     std::optional<Millis> deadline;
+    std::vector<std::string> gpus;
     bool stopping = false;
   };
 
+  bool take_gpus(Child& child);
   void execute(Child& child, const fs::path& executable);
   void mark_ended(Child& child, int exit_status, std::string reason);
 
@@ -53,6 +55,7 @@ class Children {
   const store::Store& store_;
   LogSink log_sink_;
   int cores_;
+  std::vector<std::pair<std::string, bool>> gpus_;  ///< Each one's id, and whether it is taken.
   Outputs outputs_;
   std::map<std::string, Child> children_;
   std::set<std::string> unstarted_;

@@ -12,6 +12,10 @@ namespace {
 
 std::string process_id(const ActorInfo& actor) { return fmt::format("{}.{}", actor.id, actor.restarts); }
 
+bool is_eligible(const NodeInfo& node, const ActorSpec& spec) {
+  return node.alive && (spec.node.empty() || spec.node == node.id);
+}
+
 bool has_negative(const Resources& resources) {
   return resources.cpus < 0 || resources.gpus < 0 ||
          std::ranges::any_of(resources.custom, [](const auto& entry) { return entry.second < 0; });
@@ -68,12 +72,13 @@ std::optional<std::string> Head::why_infeasible(const ActorSpec& spec, int count
   int node_count = 0;
   Resources total;
   for (const auto& [id, node] : nodes_) {
-    if (!node.info.alive) continue;
+    if (!is_eligible(node.info, spec)) continue;
     room += node.info.capacity.room_for(spec.resources, count);
     total += node.info.capacity;
     ++node_count;
   }
   if (room >= count) return std::nullopt;
+  if (node_count == 0 && !spec.node.empty()) return fmt::format("there is no live node '{}'", spec.node);
   return fmt::format("the cluster cannot hold {} with {}{}: it has {} with {} in all, enough for {}",
                      counted(count, "worker"), spec.resources.describe(), count == 1 ? "" : " each",
                      counted(node_count, "node"), total.describe(), room);
@@ -99,7 +104,7 @@ bool Head::try_to_place(Gang& gang) {
   std::vector<Node*> alive;
   std::vector<Candidate> candidates;
   for (auto& [id, node] : nodes_) {
-    if (!node.info.alive) continue;
+    if (!is_eligible(node.info, spec)) continue;
     alive.push_back(&node);
     candidates.push_back({node.info.free.room_for(spec.resources, count), node.processes.size(), id == first.job.node});
   }

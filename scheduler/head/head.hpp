@@ -78,6 +78,7 @@ class Head {
   // jobs.cpp
   Message answer(const wire::Peer& sender, const StartJob& request);
   Message answer(const wire::Peer& sender, const FinishJob& request);
+  Message answer(const wire::Peer& sender, const NoteJob& request);
   Message answer(const wire::Peer& sender, const CancelJob& request);
   Message answer(const wire::Peer& sender, const WatchJob& request);
   Job& job_named(const std::string& id);

@@ -33,6 +33,11 @@ Message Head::answer(const wire::Peer&, const FinishJob& request) {
   return Done{};
 }
 
+Message Head::answer(const wire::Peer&, const NoteJob& request) {
+  job_named(request.id).info.note = request.note;
+  return Done{};
+}
+
 Message Head::answer(const wire::Peer&, const CancelJob& request) {
   cancel(job_named(request.id));
   return Done{};

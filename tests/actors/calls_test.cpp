@@ -46,7 +46,7 @@ RAYLITE_ACTOR(Tally, add, echo, pid, fail, hold, release);
 TEST_CASE_METHOD(WithRuntime, "each constructor and any msgpack value can be used") {
   CHECK(spawn<Tally>().call<&Tally::add>(5).get() == 5);
   CHECK(spawn<Tally>({}, 10).call<&Tally::add>(5).get() == 15);
-  const auto tally = runtime->spawn<Tally>({}, "20", 1.5);
+  const auto tally = (*runtime)->spawn<Tally>({}, "20", 1.5);
   CHECK(tally.call<&Tally::add>(5).get() == 35);
   CHECK(tally.call<&Tally::echo>(Item{"tea", {{1, 2.0}}}).get().prices.at(1) == 2.0);
   CHECK(tally.call<&Tally::pid>().get() != getpid());

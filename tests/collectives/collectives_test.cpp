@@ -109,3 +109,14 @@ TEST_CASE("the transport follows from where the ranks are") {
   CHECK(choose_transport(apart, CollectiveKind::automatic).kind == CollectiveKind::ring);
   CHECK_THROWS_WITH(choose_transport(apart, CollectiveKind::shared_memory), Says("on 2 nodes"));
 }
+
+TEST_CASE("NCCL is chosen when every rank has a GPU of its own") {
+  const auto choice = [](const std::string& first, const std::string& second,
+                         CollectiveKind asked = CollectiveKind::automatic) {
+    return collectives::choose_transport({{.node = "a", .gpu = first}, {.node = "b", .gpu = second}}, asked).describe();
+  };
+  CHECK(choice("x", "y") == "collectives use nccl: every rank has its own GPU");
+  CHECK(choice("x", "x") == "collectives fall back to ring: ranks 0 and 1 share one GPU, which NCCL cannot do");
+  CHECK(choice("x", "y", CollectiveKind::ring) == "collectives use ring: it was asked for");
+  CHECK_THROWS_WITH(choice("x", "", CollectiveKind::nccl), Says("not every rank has a GPU"));
+}

@@ -1,21 +1,12 @@
 #include <hwy/targets.h>
 
 #include "models/cpu/backend.hpp"
+#include "models/maths.hpp"
 #include "models/replica.hpp"
 #include "tests/models/reference.hpp"
 #include "tests/support/jobs.hpp"
 
 namespace {
-
-/// Biases of exactly zero would leave ReLU's gradient to rounding.
-std::vector<Tensor> shift_biases(Replica& replica, Random& random, float mean = 0) {
-  auto tensors = replica.tensors(replica.weights());
-  for (Tensor& tensor : tensors) {
-    if (tensor.shape.size() == 1) std::ranges::generate(tensor.values, [&] { return mean + random.real(-0.1F, 0.1F); });
-  }
-  replica.load(tensors);
-  return tensors;
-}
 
 std::vector<float> gradients_of(Replica& replica, Samples& samples, const Batch& batch) {
   replica.compute_gradients(samples, batch);
@@ -145,4 +136,45 @@ TEST_CASE("a gradient that is not finite changes no weight, and its step is reme
   replica.apply(0.1F);
   CHECK(replica.weights().to_vector<float>() == before);
   CHECK(replica.update_state().diverged_at == 1);
+}
+
+TEST_CASE("a scaled loss trains the same, skips an overflow, and gives up on one that never ends") {
+  Random random(1);
+  const Model model{{4}, {Dense{3}}};
+  const Noise noise(model.input, 3, 5, random);
+  Samples samples(model.input, noise.pixels, noise.labels);
+  Replica plain(model);
+  Replica scaled(model, {.arithmetic = {ElementType::float16}});
+  const auto step = [&](Replica& replica, bool overflows) {
+    replica.compute_gradients(samples, {noise.indices});
+    if (overflows) host_device().upload(replica.gradients().data, std::array{INFINITY}.data(), sizeof(float));
+    replica.apply(0.01F);
+  };
+
+  step(scaled, true);
+  CHECK(scaled.update_state().loss_scale == 0x1p14F);
+  CHECK(scaled.update_state().updates == 0);
+  for (int count = 0; count < 1999; ++count) {
+    step(plain, false);
+    step(scaled, false);
+  }
+  CHECK(scaled.weights().to_vector<float>() == plain.weights().to_vector<float>());
+  CHECK(scaled.update_state().loss_scale == 0x1p14F);
+  step(scaled, false);
+  CHECK(scaled.update_state().loss_scale == 0x1p15F);
+
+  for (int count = 0; count < 39; ++count) step(scaled, true);
+  CHECK(scaled.update_state().diverged_at == 0);
+  step(scaled, true);
+  CHECK(scaled.update_state().diverged_at == 2041);
+}
+
+TEST_CASE("a step whose reduction was aborted is not applied or counted") {
+  UpdateState state;
+  state.saw_non_finite = 1;
+  maths::begin_update(state, {}, 0.1F, true);
+  CHECK_FALSE(state.applies);
+  maths::begin_update(state, {}, 0.1F, false);
+  CHECK(state.applies);
+  CHECK(state.steps == 1);
 }

@@ -42,7 +42,7 @@ std::string sequential(std::string_view layers) {
 TEST_CASE("the first gradients and ten Adam steps' losses match Keras's") {
   const auto [name, batch, classes] =
       GENERATE(table<std::string, size_t, float>({{"mnist_cnn", 128, 10}, {"odd_shapes", 16, 5}}));
-  const std::string stem = RAYLITE_SOURCE_FOLDER "/tests/models/fixtures/" + name;
+  const std::string stem = "tests/models/fixtures/" + name;
   const Model model = model_from_keras(read_file(stem + ".json"));
   std::map<std::string, std::vector<float>> expected;
   for (Tensor& tensor : from_safetensors(read_file(stem + ".safetensors"))) expected[tensor.name] = tensor.values;

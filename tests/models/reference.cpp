@@ -82,6 +82,15 @@ Noise::Noise(const Shape& shape, int classes, size_t count, Random& random)
   std::iota(indices.begin(), indices.end(), 0);
 }
 
+std::vector<Tensor> shift_biases(Replica& replica, Random& random, float mean) {
+  auto tensors = replica.tensors(replica.weights());
+  for (Tensor& tensor : tensors) {
+    if (tensor.shape.size() == 1) std::ranges::generate(tensor.values, [&] { return mean + random.real(-0.1F, 0.1F); });
+  }
+  replica.load(tensors);
+  return tensors;
+}
+
 Model random_model(Random& random, bool with_dropout) {
   Model model{{random.between(9, 16), random.between(9, 16), random.pick({1, 3, 8})}};
   int side = std::min(model.input[0], model.input[1]);

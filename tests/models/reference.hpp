@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "models/model.hpp"
+#include "models/replica.hpp"
 #include "tests/support/test.hpp"
 
 namespace raylite::test {
@@ -15,6 +15,9 @@ struct Noise {
   std::vector<int32_t> labels;
   std::vector<uint32_t> indices;
 };
+
+/// Biases of exactly zero would leave ReLU's gradient to rounding. Returns the new weights.
+std::vector<Tensor> shift_biases(Replica& replica, Random& random, float mean = 0);
 
 /// Three classes, and layers of every kind with sizes that fall on both sides of each kernel's thresholds.
 Model random_model(Random& random, bool with_dropout);

@@ -1,6 +1,8 @@
 #include <unistd.h>
 
+#include "base/text.hpp"
 #include "scheduler/agent/cores.hpp"
+#include "scheduler/agent/gpus.hpp"
 #include "scheduler/agent/job_logs.hpp"
 #include "scheduler/agent/outputs.hpp"
 #include "tests/support/test.hpp"
@@ -41,4 +43,30 @@ TEST_CASE("output comes as whole, prefixed lines") {
   writer = {};
   outputs.read_ready();
   CHECK(text == "> one\n> two\n> unfinished\n");
+}
+
+TEST_CASE("CUDA_VISIBLE_DEVICES and --gpus pick a node's GPUs") {
+  const GpuInventory machine{{{"GPU-aa1"}, {"GPU-aa2"}, {"GPU-bb3"}}};
+  const auto ids = [](const GpuInventory& chosen) {
+    std::vector<std::string> names;
+    for (const Gpu& gpu : chosen.gpus) names.push_back(gpu.id);
+    return join(names, " ");
+  };
+  const auto [visible, expected] = GENERATE(table<const char*, std::string>({
+      {nullptr, "GPU-aa1 GPU-aa2 GPU-bb3"},
+      {"2,0", "GPU-bb3 GPU-aa1"},
+      {"1, 2", "GPU-aa2 GPU-bb3"},
+      {"0,7,1", "GPU-aa1"},
+      {"0,0", "GPU-aa1"},
+      {"GPU-b,GPU-aa2", "GPU-bb3 GPU-aa2"},
+      {"GPU-aa", ""},
+      {"MIG-x,MIG-y", "MIG-x MIG-y"},
+      {"", ""},
+      {"-1", ""},
+  }));
+  CHECK(ids(choose_gpus(machine, visible, {})) == expected);
+  CHECK(ids(choose_gpus(machine, "2,1,0", 2)) == "GPU-bb3 GPU-aa2");
+  CHECK(ids(choose_gpus({}, nullptr, 2)) == "0 1");
+  CHECK_THROWS_WITH(choose_gpus(machine, "0", 2), Says("more than the 1 GPU"));
+  CHECK_FALSE(choose_gpus({.is_faulty = true}, "", {}).is_faulty);
 }

@@ -6,6 +6,18 @@
 
 namespace raylite::test {
 
+/// Makes the test the driver of a job on the cluster that runs in a home.
+class Driver {
+ public:
+  explicit Driver(const fs::path& home) : home_("RAYLITE_HOME", home) {}
+  Runtime* operator->() { return &runtime_; }
+
+ private:
+  Variable home_;
+  std::array<char*, 2> argv_{const_cast<char*>("tests"), nullptr};
+  Runtime runtime_{1, argv_.data()};
+};
+
 /// Makes the test the driver of a job on a node of its own.
 struct WithRuntime {
   static std::vector<Process> start(const fs::path& home) {
@@ -26,10 +38,9 @@ struct WithRuntime {
   }
 
   TemporaryFolder folder;
-  Variable home{"RAYLITE_HOME", folder.path()};
+
   std::vector<Process> node = start(folder.path());
-  std::array<char*, 2> argv{const_cast<char*>("tests"), nullptr};
-  std::optional<Runtime> runtime{std::in_place, 1, argv.data()};
+  std::optional<Driver> runtime{std::in_place, folder.path()};
 };
 
 }  // namespace raylite::test

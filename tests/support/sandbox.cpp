@@ -46,7 +46,10 @@ Json Run::event(std::string_view kind) const {
 }
 
 Sandbox::Sandbox(Words prefix)
-    : environment{{"RAYLITE_HOME", *this / "home"}, {"RAYLITE_DATA", *this / "cache"}, {"TMPDIR", *this / "tmp"}},
+    : environment{{"RAYLITE_HOME", *this / "home"},
+                  {"RAYLITE_DATA", *this / "cache"},
+                  {"TMPDIR", *this / "tmp"},
+                  {"CUDA_VISIBLE_DEVICES", ""}},
       prefix_(std::move(prefix)) {
   make_folder(*this / "tmp");
   make_folder(*this / "output");

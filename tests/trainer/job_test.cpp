@@ -84,3 +84,25 @@ TEST_CASE("by default each free core gets a worker, up to four, and they share t
   CHECK(staffed({{"train.workers", "1"}}, 8, 8) == std::pair(1, 8));
   CHECK(staffed({{"train.threads", "3"}}, 8, 8) == std::pair(2, 3));
 }
+
+TEST_CASE("GPUs are used where they work, and are an error where they do not") {
+  scheduler::NodeInfo node{.id = "n", .capacity = {2, 8}, .free = {2, 6}, .has_gpu_module = true};
+  const auto staffed = [&](const std::string& device) {
+    return staff(job_with("", {{"train.device", device}}), {node});
+  };
+  CHECK(staffed("auto").workers == 6);
+  CHECK(staffed("auto").gpus == 1);
+  CHECK(staffed("cpu").gpus == 0);
+
+  node.has_gpu_module = false;
+  CHECK(staffed("auto").gpus == 0);
+  CHECK_THROWS_WITH(staffed("cuda"), Says("built without CUDA"));
+
+  node = {.id = "n", .capacity = {2}, .free = {2}, .gpus = {.why_none = "no driver"}, .has_gpu_module = true};
+  CHECK(staffed("auto").gpus == 0);
+  CHECK_THROWS_WITH(staffed("cuda"), Says("on n, no driver"));
+
+  node.gpus = {.why_none = "version mismatch", .is_faulty = true};
+  CHECK_THROWS_WITH(staffed("auto"), Says("version mismatch") && Says("--device cpu"));
+  CHECK(staffed("cpu").workers == 2);
+}

@@ -5,21 +5,33 @@
 
 namespace raylite::group {
 
-collectives::Contact GroupMember::prepare() {
+GroupMember::Prepared GroupMember::prepare(int generation) {
+  std::unique_ptr<collectives::Group> old;
+  {
+    const std::lock_guard lock(mutex_);
+    old = std::move(group_);
+    generation_ = generation;
+  }
+  if (old) old->abort();
+  old.reset();  // Outside the lock, since it may wait for the device.
   const actors::Cluster& cluster = actors::Cluster::current();
-  return endpoint_.emplace(cluster.network(), cluster.access().node).contact;
+  return {endpoint_.emplace(cluster.network(), cluster.access().node, device()).contact, device().name()};
 }
 
-void GroupMember::join(int index, const std::vector<collectives::Contact>& contacts, CollectiveKind kind,
-                       int64_t timeout_ms) {
+collectives::Choice GroupMember::join(int index, const std::vector<collectives::Contact>& contacts, CollectiveKind kind,
+                                      int64_t timeout_ms) {
   const auto is_local = [&](const collectives::Contact& other) { return other.node == contacts.at(index).node; };
   local_index_ = static_cast<int>(std::count_if(contacts.begin(), contacts.begin() + index, is_local));
   local_size_ = static_cast<int>(std::ranges::count_if(contacts, is_local));
   auto group =
       std::make_unique<collectives::Group>(std::move(endpoint_.value()), index, contacts, kind, Millis(timeout_ms));
-  const std::lock_guard lock(mutex_);
-  group_ = std::move(group);
-  group_->offer(commands_received_);
+  {
+    const std::lock_guard lock(mutex_);
+    group_ = std::move(group);
+    group_->offer(commands_received_);
+    if (aborted_generation_ >= generation_) group_->abort();
+  }
+  return group_->connect();
 }
 
 std::string GroupMember::run(const std::string& function, std::string_view arguments) {
@@ -34,9 +46,10 @@ void GroupMember::command(std::string command) {
   if (group_) group_->offer(commands_received_);
 }
 
-void GroupMember::abort() {
+void GroupMember::abort(int generation) {
   const std::lock_guard lock(mutex_);
-  if (group_) group_->abort();
+  aborted_generation_ = generation;
+  if (group_ && generation >= generation_) group_->abort();
 }
 
 fs::path GroupMember::fetch(const store::Blob& file) { return actors::Cluster::current().store().fetch(file); }

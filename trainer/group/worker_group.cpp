@@ -1,5 +1,6 @@
 #include "trainer/group/worker_group.hpp"
 
+#include "actors/cluster.hpp"
 #include "base/log.hpp"
 #include "trainer/group/member.hpp"
 
@@ -31,8 +32,9 @@ WorkerGroup::WorkerGroup(GroupOptions options) : options_(std::move(options)) {
                           .gpus = options_.gpus,
                           .placement = options_.placement,
                           .wait_seconds = options_.wait_seconds};
-  for (auto& handle : actors::spawn(actors::class_of<GroupMember>().name, each,
-                                    actors::encode_constructor<GroupMember>(), options_.workers, true)) {
+  for (auto& handle :
+       actors::spawn(actors::class_of<GroupMember>().name, each,
+                     actors::encode_constructor<GroupMember>(options_.gpus > 0), options_.workers, true)) {
     members_.emplace_back(std::move(handle));
   }
 }
@@ -47,37 +49,42 @@ WorkerGroup::~WorkerGroup() {
 
 const collectives::Choice& WorkerGroup::form() {
   if (choice_) return *choice_;
-  std::vector<Future<collectives::Contact>> prepared;
-  for (const auto& member : members_) prepared.push_back(member.call<&GroupMember::prepare>());
+  ++generation_;
+  std::vector<Future<GroupMember::Prepared>> prepared;
+  for (const auto& member : members_) prepared.push_back(member.call<&GroupMember::prepare>(generation_));
   finish_all(calls_of(prepared));
-  const auto contacts = results_of(prepared);
-  auto choice = collectives::choose_transport(contacts, options_.collective);
+  std::vector<collectives::Contact> contacts;
+  devices_.clear();
+  for (auto& [contact, device] : results_of(prepared)) {
+    contacts.push_back(std::move(contact));
+    devices_.push_back(std::move(device));
+  }
+  collectives::choose_transport(contacts, options_.collective);  // Its error reads better from here than from a rank.
 
-  std::vector<Future<void>> joined;
+  std::vector<Future<collectives::Choice>> joined;
   for (int index = 0; const auto& member : members_) {
     joined.push_back(
-        member.call<&GroupMember::join>(index++, contacts, choice.kind, options_.collective_timeout.count()));
+        member.call<&GroupMember::join>(index++, contacts, options_.collective, options_.collective_timeout.count()));
   }
   finish_all(calls_of(joined));
-  return choice_.emplace(std::move(choice));
+  choice_ = joined[0].get();
+  if (choice_->is_fallback) {
+    actors::Cluster& cluster = actors::Cluster::current();
+    cluster.ask(scheduler::NoteJob{cluster.job(), choice_->describe()});
+  }
+  return *choice_;
 }
 
 std::vector<std::string> WorkerGroup::run_encoded(const std::string& function, const std::string& arguments) {
   form();
   std::vector<Future<std::string>> running;
   for (const auto& member : members_) running.push_back(member.call<&GroupMember::run>(function, arguments));
-  try {
-    finish_all(calls_of(running));
-  } catch (...) {
-    for (const auto& member : members_) member.interrupt<&GroupMember::abort>();
-    choice_.reset();
-    throw;
-  }
+  finish_all(calls_of(running));
   return results_of(running);
 }
 
 /// Passes on events until all have returned, or one has failed. The first failure is the cause of any others.
-void WorkerGroup::finish_all(std::vector<const actors::Call*> calls) {
+void WorkerGroup::finish_all(std::vector<const actors::Call*> calls) try {
   std::vector<std::string> reports;
   const auto collect_reports = [&] {
     for (const actors::Call* call : calls) std::ranges::move(call->take_streamed(), std::back_inserter(reports));
@@ -92,6 +99,10 @@ void WorkerGroup::finish_all(std::vector<const actors::Call*> calls) {
     calls[*ready]->result();
     calls.erase(calls.begin() + static_cast<ptrdiff_t>(*ready));
   }
+} catch (...) {
+  for (const auto& member : members_) member.interrupt<&GroupMember::abort>(generation_);
+  choice_.reset();
+  throw;
 }
 
 void WorkerGroup::send_command(const std::string& command) {

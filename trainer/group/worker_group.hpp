@@ -56,6 +56,8 @@ class WorkerGroup {
 
   /// Where each rank runs.
   std::vector<scheduler::ActorInfo> members() const;
+  /// What each rank computes on, once the group has formed.
+  const std::vector<std::string>& devices() const { return devices_; }
 
  private:
   std::vector<std::string> run_encoded(const std::string& function, const std::string& arguments);
@@ -63,7 +65,9 @@ class WorkerGroup {
 
   GroupOptions options_;
   std::vector<Actor<group::GroupMember>> members_;
+  int generation_ = 0;
   std::optional<collectives::Choice> choice_;
+  std::vector<std::string> devices_;
   std::mutex command_mutex_;  ///< So that all ranks get commands in one order.
 };
 

@@ -1,0 +1,101 @@
+#include "models/cuda/backend.hpp"
+
+#include "models/cuda/context.hpp"
+#include "models/rewrites.hpp"
+
+namespace raylite::cuda {
+namespace {
+
+using graph::Graph;
+using graph::Stage;
+
+/// A run of launches that becomes one CUDA graph.
+class Segment {
+ public:
+  Segment(Launches launches, Context& context, bool replays)
+      : launches_(std::move(launches)), context_(context), replays_(replays) {}
+
+  /// The first run is made afresh, since libraries do things on first use that a capture forbids.
+  void run() {
+    if (!replays_ || !std::exchange(has_run_, true)) return launch_all();
+    if (!recording_ || recorded_workspace_ != context_.workspace()) record();
+    check(cudaGraphLaunch(recording_.get(), context_.stream()), "launch a CUDA graph");
+  }
+
+ private:
+  void launch_all() const {
+    for (const Launch& launch : launches_) launch();
+  }
+
+  void record() {
+    context_.device().synchronize();  // Instantiating may wait for the device, and CUDA's wait cannot be ended.
+    // The default mode would also forbid what NCCL's threads are doing.
+    check(cudaStreamBeginCapture(context_.stream(), cudaStreamCaptureModeThreadLocal), "capture a CUDA graph");
+    cudaGraph_t graph = nullptr;
+    try {
+      launch_all();
+    } catch (...) {
+      if (cudaStreamEndCapture(context_.stream(), &graph) == cudaSuccess) cudaGraphDestroy(graph);
+      throw;
+    }
+    check(cudaStreamEndCapture(context_.stream(), &graph), "capture a CUDA graph");
+    const Owned<cudaGraph_t> owner(graph, cudaGraphDestroy);
+    cudaGraphExec_t executable = nullptr;
+    check(cudaGraphInstantiate(&executable, graph, 0), "instantiate a CUDA graph");
+    recording_ = {executable, cudaGraphExecDestroy};
+    recorded_workspace_ = context_.workspace();
+  }
+
+  Launches launches_;
+  Context& context_;
+  bool replays_;
+  bool has_run_ = false;
+  Owned<cudaGraphExec_t> recording_;
+  const void* recorded_workspace_ = nullptr;
+};
+
+class Cuda final : public graph::Backend {
+ public:
+  Cuda(CudaDevice& device, const graph::Arithmetic& arithmetic, bool replays)
+      : context_(device, arithmetic), replays_(replays) {}
+
+  void prepare(Graph& forward) override {
+    graph::pool_before_activating(forward);
+    for (graph::Value& value : forward.values) {
+      if (value.region == graph::Region::arena && value.type == ElementType::float32)
+        value.type = context_.arithmetic().precision;
+    }
+  }
+
+  std::vector<Stage> lower(Graph& graph) override {
+    graph::activate_in_epilogue<ops::Multiply>(graph);
+    graph::activate_in_epilogue<ops::MaxPool>(graph);
+    std::vector<Stage> stages;
+    for (const graph::Op& op : graph.ops) stages.push_back({op});
+    return stages;
+  }
+
+  Launch bind(std::span<const Stage> stages, const Bindings& bindings) override {
+    Launches launches;
+    for (const Stage& stage : stages) {
+      std::ranges::move(std::visit([&](const auto& op) { return cuda::bind(op, bindings, context_); }, stage.at(0)),
+                        std::back_inserter(launches));
+    }
+    return [segment = std::make_shared<Segment>(std::move(launches), context_, replays_)] { segment->run(); };
+  }
+
+  /// Large enough that NCCL's latency does not dominate, and small enough to overlap most of the backward pass.
+  size_t bucket_bytes() const override { return 4'000'000; }
+
+ private:
+  Context context_;
+  bool replays_;
+};
+
+}  // namespace
+
+graph::Backend* raylite_cuda_backend(Device& device, const graph::Arithmetic& arithmetic, bool replays) {
+  return new Cuda(static_cast<CudaDevice&>(device), arithmetic, replays);
+}
+
+}  // namespace raylite::cuda

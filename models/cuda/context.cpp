@@ -1,0 +1,41 @@
+#include "models/cuda/context.hpp"
+
+#include "base/error.hpp"
+
+namespace raylite::cuda {
+
+void check(cublasStatus_t result, const char* doing) {
+  if (result != CUBLAS_STATUS_SUCCESS) throw Error("cuBLASLt cannot {}: {}", doing, cublasLtGetStatusString(result));
+}
+
+Context::Context(CudaDevice& device, const graph::Arithmetic& arithmetic) : device_(device), arithmetic_(arithmetic) {
+  cudnnHandle_t cudnn = nullptr;
+  check(cudnnCreate(&cudnn), "start");
+  cudnn_ = {cudnn, cudnnDestroy};
+  check(cudnnSetStream(cudnn, stream()), "start");
+  cublasLtHandle_t cublas = nullptr;
+  check(cublasLtCreate(&cublas), "start");
+  cublas_ = {cublas, cublasLtDestroy};
+  reserve_workspace(1);
+}
+
+void* Context::working_copy(const float* weights, size_t count) {
+  void*& copy = working_copies_[weights];
+  if (copy == nullptr) copy = allocate(count * size_of(arithmetic_.precision));
+  return copy;
+}
+
+void Context::reserve_workspace(size_t bytes) {
+  if (bytes <= workspace_bytes_) return;
+  workspace_ = device_.allocate(bytes, Device::Use::local);
+  workspace_bytes_ = bytes;
+}
+
+Launch Context::bind_conversion(const float* weights, size_t rows, size_t columns, void* copy) const {
+  return with_real([&]<class Real>(Real) {
+    return bind(rows * columns, Convert<float, Real>{static_cast<uint32_t>(rows), static_cast<uint32_t>(columns),
+                                                     weights, static_cast<Real*>(copy)});
+  });
+}
+
+}  // namespace raylite::cuda

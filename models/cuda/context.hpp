@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cublasLt.h>
+
+#include <map>
+
+#include "base/device/cuda_device.hpp"
+#include "models/backend.hpp"
+#include "models/cuda/descriptors.hpp"
+#include "models/cuda/kernels.hpp"
+
+namespace raylite::cuda {
+
+using graph::Bindings;
+using graph::Launch;
+
+void check(cublasStatus_t result, const char* doing);
+
+/// What one replica's ops share. It owns all their memory, and must outlive their launches.
+class Context {
+ public:
+  Context(CudaDevice& device, const graph::Arithmetic& arithmetic);
+
+  CudaDevice& device() const { return device_; }
+  cudaStream_t stream() const { return device_.stream(); }
+  cudnnHandle_t cudnn() const { return cudnn_.get(); }
+  cublasLtHandle_t cublas() const { return cublas_.get(); }
+  const graph::Arithmetic& arithmetic() const { return arithmetic_; }
+
+  /// Calls `function` with a zero of the activations' type.
+  auto with_real(const auto& function) const {
+    if (arithmetic_.precision == ElementType::float16) return function(__half());
+    if (arithmetic_.precision == ElementType::bfloat16) return function(__nv_bfloat16());
+    return function(0.0F);
+  }
+
+  template <class T = std::byte>
+  T* allocate(size_t count) {
+    return reinterpret_cast<T*>(
+        allocations_.emplace_back(device_.allocate(count * sizeof(T), Device::Use::local)).get());
+  }
+
+  /// Room for weights as a library wants them. The forward op fills it, and its gradient finds it by the same call.
+  void* working_copy(const float* weights, size_t count);
+
+  /// Ops run one at a time, so they share one workspace. Read its address when launching, since it moves as it grows.
+  void reserve_workspace(size_t bytes);
+  void* workspace() const { return workspace_.get(); }
+
+  template <class Kernel>
+  Launch bind(size_t count, const Kernel& kernel) const {
+    return [=, stream = stream()] { launch(stream, count, kernel); };
+  }
+
+  /// Converts weights to the activations' type, and with more than one column transposes them.
+  Launch bind_conversion(const float* weights, size_t rows, size_t columns, void* copy) const;
+
+ private:
+  CudaDevice& device_;
+  graph::Arithmetic arithmetic_;
+  Owned<cudnnHandle_t> cudnn_;
+  Owned<cublasLtHandle_t> cublas_;
+  std::vector<Allocation> allocations_;
+  std::map<const float*, void*> working_copies_;
+  Allocation workspace_;
+  size_t workspace_bytes_ = 0;
+};
+
+/// Of a value in the arena, over all rows.
+inline size_t count_of(const Bindings& bindings, ops::ValueId id) {
+  return bindings[id].elements * bindings.graph.rows;
+}
+
+using Launches = std::vector<Launch>;
+
+// elementwise.cpp
+Launches bind(const ops::LoadSamples& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::Activate& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::ActivateGradient& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::MaxPool& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::MaxPoolGradient& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::Drop& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::Score& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::Drain& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::Update& op, const Bindings& bindings, Context& context);
+
+// convolution.cpp
+Launches bind(const ops::Convolve& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::ConvolveGradient& op, const Bindings& bindings, Context& context);
+
+// dense.cpp
+Launches bind(const ops::Multiply& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::MultiplyGradient& op, const Bindings& bindings, Context& context);
+
+}  // namespace raylite::cuda
