@@ -46,6 +46,13 @@ Cluster& Cluster::current() {
   throw Error("actors can be used only while a raylite::Runtime exists");
 }
 
+void Cluster::note_job(const std::string& note) {
+  try {
+    ask(scheduler::NoteJob{job_, note});
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the job's log has the same news.
+  }
+}
+
 std::vector<scheduler::NodeInfo> Cluster::nodes() {
   auto nodes = ask<scheduler::Status>(scheduler::GetStatus{}).nodes;
   std::erase_if(nodes, [](const auto& node) { return !node.alive; });

@@ -31,6 +31,9 @@ class Cluster {
     return head_->ask<Answer>(std::move(request));
   }
 
+  /// Sets the line that `raylite jobs` shows for this job, if the head can be reached.
+  void note_job(const std::string& note);
+
   /// The live ones.
   std::vector<scheduler::NodeInfo> nodes();
 

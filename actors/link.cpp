@@ -1,7 +1,5 @@
 #include "actors/link.hpp"
 
-#include <poll.h>
-
 #include "actors/call_format.hpp"
 #include "actors/errors.hpp"
 #include "base/bytes.hpp"
@@ -10,6 +8,8 @@ namespace raylite::actors {
 namespace {
 
 using scheduler::ActorState;
+
+constexpr Millis news_delay = 2s;
 
 const Waker& this_threads_waker() {
   thread_local const Waker waker;
@@ -37,7 +37,7 @@ std::shared_ptr<Outcome> Link::send(Lane lane, std::string call) {
   unanswered_.emplace(++last_call_, Unanswered{outcome, call.size()});
   switch (info_.state) {
     case ActorState::running: transmit({lane, last_call_, std::move(call)}); break;
-    case ActorState::ended: fail_calls(); break;
+    case ActorState::ended: fail_calls(info_.reason); break;
     default: unsent_.push_back({lane, last_call_, std::move(call)});
   }
   wake_waiters();  // Using a socket may have swallowed the signal that they sleep on.
@@ -45,20 +45,36 @@ std::shared_ptr<Outcome> Link::send(Lane lane, std::string call) {
 }
 
 void Link::transmit(Unsent unsent) {
-  auto& socket = sockets_.at(static_cast<size_t>(unsent.lane));
-  if (!socket) {
-    const auto& [mailbox, control] = info_.addresses;
-    socket = network_->connect(unsent.lane == Lane::mailbox ? mailbox : control, max_call_bytes);
+  if (unsent.lane == Lane::mailbox && !mailbox_) {
+    mailbox_ = network_->connect_watched(info_.addresses.mailbox, max_call_bytes);
+    check_connection();  // Its events signal only once they have been read.
   }
+  if (unsent.lane == Lane::control && !control_) control_ = network_->connect(info_.addresses.control, max_call_bytes);
   unsent.call.replace(0, sizeof(CallHeader), bytes_of(CallHeader{target_, unsent.number}));
-  socket->send(std::move(unsent.call));
+  (unsent.lane == Lane::mailbox ? mailbox_->socket : *control_).send(std::move(unsent.call));
 }
 
 void Link::read_replies() {
-  for (auto& socket : sockets_) {
-    if (!socket) continue;
+  for (wire::Socket* socket : {mailbox_ ? &mailbox_->socket : nullptr, control_ ? &*control_ : nullptr}) {
+    if (socket == nullptr) continue;
     while (auto reply = socket->try_receive()) take_reply(std::move(*reply));
   }
+}
+
+/// The head usually reports a death within a moment, and knows the cause. This is for when it cannot.
+void Link::check_connection() {
+  while (mailbox_ && mailbox_->failure()) given_up_at_ = std::min(given_up_at_, Clock::now() + news_delay);
+  if (Clock::now() < given_up_at_) return;
+  disconnect();
+  fail_calls("its connection closed");
+  wake_waiters();
+}
+
+void Link::disconnect() {
+  read_replies();
+  mailbox_.reset();
+  control_.reset();
+  given_up_at_ = never;
 }
 
 void Link::take_reply(wire::Received reply) {
@@ -91,11 +107,14 @@ void Link::update(scheduler::ActorInfo info) {
   const std::lock_guard lock(mutex_);
   const bool was_running = info_.state == ActorState::running;
   if (was_running && info.state == ActorState::running && info.restarts == info_.restarts) return;
-  read_replies();
+  disconnect();
   info_ = std::move(info);
-  sockets_ = {};
   // Calls that were never sent can still go to the next life. The others may have run, so they must not.
-  if (was_running || info_.state == ActorState::ended) fail_calls();
+  if (info_.state == ActorState::ended) {
+    fail_calls(info_.reason);
+  } else if (was_running) {
+    fail_calls(info_.reason + "; it is restarting");
+  }
   if (info_.state == ActorState::running) {
     target_ = target_of(info_.id, info_.restarts);
     for (Unsent& unsent : std::exchange(unsent_, {})) transmit(std::move(unsent));
@@ -103,9 +122,8 @@ void Link::update(scheduler::ActorInfo info) {
   wake_waiters();
 }
 
-void Link::fail_calls() {
-  const auto failure = std::make_exception_ptr(ActorLost("{} was lost: {}{}", info_.label(), info_.reason,
-                                                         info_.state == ActorState::ended ? "" : "; it is restarting"));
+void Link::fail_calls(std::string_view reason) {
+  const auto failure = std::make_exception_ptr(ActorLost("{} was lost: {}", info_.label(), reason));
   for (auto& [number, call] : std::exchange(unanswered_, {})) {
     call.outcome->failure = failure;
     call.outcome->is_settled = true;
@@ -123,29 +141,37 @@ void Link::wake_waiters() const {
   for (const Waker* waiter : waiters_) waiter->wake();
 }
 
+Clock::time_point Link::enlist(const Waker& waiter, bool checks_connection, std::vector<pollfd>& watched) {
+  const std::lock_guard lock(mutex_);
+  read_replies();
+  if (checks_connection || given_up_at_ != never) check_connection();
+  waiters_.push_back(&waiter);
+  watched.push_back({mailbox_ ? mailbox_->socket.wakeup_fd() : -1, POLLIN, 0});
+  watched.push_back({control_ ? control_->wakeup_fd() : -1, POLLIN, 0});
+  watched.push_back({mailbox_ ? mailbox_->events.wakeup_fd() : -1, POLLIN, 0});
+  return given_up_at_;
+}
+
 bool Link::wait(std::span<Link* const> links, const std::function<bool()>& is_done, Clock::time_point deadline,
                 int wakeup_fd) {
   const Waker& waker = this_threads_waker();
   std::vector<pollfd> watched;
-  for (;;) {
+  for (bool checks_connections = deadline <= Clock::now();;) {
     watched.assign({{waker.fd(), POLLIN, 0}, {wakeup_fd, POLLIN, 0}});
-    for (Link* link : links) {
-      const std::lock_guard lock(link->mutex_);
-      link->read_replies();
-      link->waiters_.push_back(&waker);
-      for (const auto& socket : link->sockets_) {
-        if (socket) watched.push_back({socket->wakeup_fd(), POLLIN, 0});
-      }
-    }
+    auto wake_at = std::min(deadline, Clock::now() + 1min);
+    for (Link* link : links) wake_at = std::min(wake_at, link->enlist(waker, checks_connections, watched));
     const bool done = is_done();
-    const Millis patience = std::min<Millis>(time_until(deadline), 1min);
-    if (!done && patience > 0ms) poll(watched.data(), watched.size(), static_cast<int>(patience.count()));
-    for (Link* link : links) {
-      const std::lock_guard lock(link->mutex_);
-      std::erase(link->waiters_, &waker);
+    const bool is_late = Clock::now() >= deadline;
+    if (!done && !is_late) poll(watched.data(), watched.size(), static_cast<int>(time_until(wake_at).count()));
+
+    checks_connections = false;
+    for (size_t index = 0; index < links.size(); ++index) {
+      const std::lock_guard lock(links[index]->mutex_);
+      std::erase(links[index]->waiters_, &waker);
+      checks_connections = checks_connections || watched[2 + 3 * index + 2].revents != 0;
     }
     if (watched[0].revents != 0) waker.clear();
-    if (done || patience == 0ms || watched[1].revents != 0) return done;
+    if (done || is_late || watched[1].revents != 0) return done;
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <poll.h>
+
 #include <array>
 #include <atomic>
 #include <deque>
@@ -60,14 +62,20 @@ class Link {
   void transmit(Unsent unsent);
   void read_replies();
   void take_reply(wire::Received reply);
-  void fail_calls();
+  void check_connection();
+  void disconnect();
+  /// Reads what has arrived, and lists three descriptors to sleep on. Returns when to look again regardless.
+  Clock::time_point enlist(const Waker& waiter, bool checks_connection, std::vector<pollfd>& watched);
+  void fail_calls(std::string_view reason);
   void wake_waiters() const;
 
   std::shared_ptr<wire::Network> network_;
   mutable std::mutex mutex_;
   scheduler::ActorInfo info_;
   uint64_t target_ = 0;
-  std::array<std::optional<wire::Socket>, 2> sockets_;
+  std::optional<wire::WatchedConnection> mailbox_;
+  std::optional<wire::Socket> control_;
+  Clock::time_point given_up_at_ = never;  ///< When a broken connection's calls fail, if the head has not said why.
   std::deque<Unsent> unsent_;
   std::unordered_map<uint64_t, Unanswered> unanswered_;
   size_t bytes_in_flight_ = 0;

@@ -5,9 +5,11 @@
 
 #include <cstdio>
 
+#include "base/error.hpp"
+
 void raylite::print_line(std::string_view line) {
   fmt::print("{}\n", line);
-  std::fflush(stdout);
+  if (std::fflush(stdout) != 0) throw_errno("cannot write to standard output");
 }
 
 namespace raylite::log {

@@ -3,6 +3,7 @@
 #include "base/environment.hpp"
 #include "base/log.hpp"
 #include "base/signals.hpp"
+#include "base/text.hpp"
 #include "base/wire/codec.hpp"
 #include "cli/commands.hpp"
 #include "cli/connection.hpp"
@@ -10,8 +11,6 @@
 #include "cli/progress.hpp"
 #include "scheduler/client/job_follower.hpp"
 #include "trainer/driver.hpp"
-#include "trainer/inputs.hpp"
-#include "trainer/run_folder.hpp"
 
 namespace raylite::cli {
 namespace {
@@ -20,11 +19,14 @@ using scheduler::JobFollower;
 using scheduler::JobState;
 
 /// A driver finds data as the submitter would, whatever environment its agent was started in.
-std::map<std::string, std::string> data_environment() {
+std::map<std::string, std::string> data_environment(const scheduler::Access& access) {
   std::map<std::string, std::string> variables;
+  for (const char* name : {"RAYLITE_MIRROR", "RAYLITE_OFFLINE"})
+    variables[name] = environment_variable(name).value_or("");
+  if (access.node.empty()) return variables;  // The driver is on another machine, with its own folders and network.
   for (const char* name :
-       {"RAYLITE_DATA", "RAYLITE_MIRROR", "RAYLITE_OFFLINE", "http_proxy", "https_proxy", "no_proxy"}) {
-    if (const auto value = environment_variable(name)) variables[name] = *value;
+       {"RAYLITE_DATA", "XDG_CACHE_HOME", "http_proxy", "https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY"}) {
+    variables[name] = environment_variable(name).value_or("");
   }
   return variables;
 }
@@ -33,51 +35,70 @@ JobFollower follower_of(Connection& cluster, const std::string& job, Progress& p
   return {cluster.network, cluster.access.head_address, job, std::bind_front(&Progress::show, &progress)};
 }
 
-int follow_to_end(Connection& cluster, const std::string& job, bool json, SignalQueue& signals) {
-  Progress progress(json ? Progress::Style::json : Progress::Style::live);
-  JobFollower follower = follower_of(cluster, job, progress);
+/// Returns the exit status, after showing why the job failed if its driver could not.
+int conclude(const scheduler::JobInfo& ended, std::optional<int> signal, Progress& progress) {
+  if (ended.state == JobState::succeeded) return 0;
+  if (progress.last_event() != "error") {
+    const std::string reason =
+        ended.reason.empty() ? fmt::format("its driver exited with status {}", ended.exit_status) : ended.reason;
+    const std::string message = ended.state == JobState::cancelled ? ended.id + " was cancelled"
+                                                                   : fmt::format("{} failed: {}", ended.id, reason);
+    progress.show(scheduler::Stream::results, Event("error").set("message", message).to_json());
+  }
+  if (signal) return exit_status_for_signal(*signal);
+  return ended.reason.empty() ? ended.exit_status : exit_failed;
+}
+
+int follow_to_end(JobFollower& follower, Progress& progress, SignalQueue& signals) {
   std::optional<int> signal;
   while (!follower.follow(signals.fd())) {
     if (std::exchange(signal, signals.take())) return exit_status_for_signal(*signal);
     progress.show_message("cancelling; interrupt again to stop waiting");
     follower.cancel_job();
   }
-  const scheduler::JobInfo& ended = follower.job();
-  if (ended.state == JobState::succeeded) return 0;
-  if (signal) return exit_status_for_signal(*signal);
-  if (!ended.reason.empty()) throw Error("{} failed: {}", job, ended.reason);
-  return ended.exit_status;
+  return conclude(follower.job(), signal, progress);
+}
+
+/// A job that fails at once should say so now, while someone is looking.
+bool gets_under_way(Connection& cluster, const std::string& job, SignalQueue& signals) {
+  std::optional<Event> first;
+  JobFollower follower(cluster.network, cluster.access.head_address, job,
+                       [&](scheduler::Stream stream, std::string_view line) {
+                         if (stream == scheduler::Stream::results && !first) first = Event::from_json(line);
+                       });
+  follower.follow(signals.fd(), [&] { return first.has_value(); });
+  return first && first->kind() != "error";
 }
 
 }  // namespace
 
 int submit(const Common& common, const SubmitArguments& arguments) {
-  trainer::Job job = trainer::load_job(arguments.job, arguments.settings);
+  const trainer::Job job = trainer::load_job(arguments.job, arguments.settings);
   if (arguments.print_job) {
-    fmt::print("{}", to_toml(job));
+    print_line(common.json ? to_json(job) : std::string(trim(to_toml(job))));
     return 0;
   }
   const std::string id = scheduler::new_job_id(fs::path(arguments.job).stem().string());
   const fs::path out =
       fs::absolute(arguments.out.empty() ? fs::path("runs") / id : fs::path(arguments.out)).lexically_normal();
-
-  auto access = find_cluster(scheduler::Home::from_environment(), common.cluster);
-  if (!access && arguments.detach)
+  if (arguments.detach && !find_cluster(scheduler::Home::from_environment(), common.cluster)) {
     throw UsageError("--detach needs a running cluster; start one with `raylite start --head`");
-  if (arguments.detach && !access->agent_address.empty()) {  // Nobody will be watching the driver find these mistakes.
-    trainer::RunFolder::check_is_free(out);
-    gather_inputs(job, *access);
   }
+
   SignalQueue signals{SIGINT, SIGTERM};
   const AnyCluster any(common.cluster);
   Connection cluster(any.access());
+  const scheduler::Program driver{.environment = data_environment(cluster.access), .folder = fs::current_path()};
   cluster.head.ask<scheduler::JobInfo>(
-      scheduler::StartJob{id, cluster.access.node, unix_seconds(),
-                          scheduler::Program{.environment = data_environment(), .folder = fs::current_path()},
+      scheduler::StartJob{id, cluster.access.node, unix_seconds(), driver,
                           wire::encode(trainer::Submission{to_toml(job), out, arguments.wait_seconds})});
-  if (!arguments.detach) return follow_to_end(cluster, id, common.json, signals);
-  common.json ? print_json({{"job", id}, {"out", out}}) : print_line(id);
-  return 0;
+  if (arguments.detach && gets_under_way(cluster, id, signals)) {
+    common.json ? print_json({{"job", id}, {"out", out}}) : print_line(id);
+    return 0;
+  }
+  Progress progress(common.json ? Progress::Style::json : Progress::Style::live);
+  JobFollower follower = follower_of(cluster, id, progress);
+  return follow_to_end(follower, progress, signals);
 }
 
 int logs(const Common& common, const std::string& job, bool follow) {

@@ -37,8 +37,8 @@ class CommandLine {
 
  private:
   int fail(const std::exception& error) const {
-    if (common_.json) print_line(Event("error").set("message", error.what()).to_json());
     log::error("{}", error.what());
+    if (common_.json && std::ferror(stdout) == 0) print_line(Event("error").set("message", error.what()).to_json());
     return exit_status_for(error);
   }
 

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "base/environment.hpp"
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/signals.hpp"
@@ -39,12 +40,14 @@ int stay_until_ended(std::vector<Process>& processes, SignalQueue& signals) {
 }  // namespace
 
 int start(const Common& common, StartArguments arguments) {
-  if (!arguments.head && common.cluster.address.empty()) {
+  const std::string address =
+      common.cluster.address.empty() ? environment_variable("RAYLITE_ADDRESS").value_or("") : common.cluster.address;
+  if (!arguments.head && address.empty()) {
     throw UsageError("say --head to start a cluster, or --address HOST:PORT to join one");
   }
   const auto home = scheduler::Home::from_environment();
   scheduler::NodeOptions& node = arguments.node;
-  if (!arguments.head) node.head_address = wire::resolve_address(common.cluster.address);
+  if (!arguments.head) node.head_address = wire::resolve_address(address);
   node.token = arguments.head ? find_token(home, common.cluster).value_or(wire::ClusterKey::new_token())
                               : require_token(home, common.cluster);
   if (!node.host.empty()) node.host = wire::resolve_host(node.host);

@@ -62,7 +62,9 @@ void Progress::show(scheduler::Stream stream, std::string_view line) {
   if (stream == scheduler::Stream::messages) return show_message(std::string(line));
   const auto event = Event::from_json(line);
   if (style_ == Style::json || !event) show_result(line);
-  if (event && (style_ != Style::json || event->kind() == "error")) show_event(*event);
+  if (!event) return;
+  last_event_ = event->kind();
+  if (style_ != Style::json || event->kind() == "error" || event->kind() == "waiting") show_event(*event);
 }
 
 void Progress::show_event(const Event& event) {
@@ -71,6 +73,8 @@ void Progress::show_event(const Event& event) {
   } else if (event.kind() == "error") {
     bar_.clear();
     show_message("error: " + event.text("message"));
+  } else if (event.kind() == "waiting") {
+    show_message(event.text("message"));
   } else if (start_ && event.kind() == "step") {
     show_step(event);
   } else if (start_ && event.kind() == "eval") {

@@ -24,6 +24,9 @@ class Progress {
   void show(scheduler::Stream stream, std::string_view line);
   void show_message(const std::string& line);
 
+  /// Its kind; empty before the first.
+  const std::string& last_event() const { return last_event_; }
+
  private:
   void show_event(const Event& event);
   void show_step(const Event& event);
@@ -33,6 +36,7 @@ class Progress {
   Style style_;
   bool has_bar_;
   std::string bar_;
+  std::string last_event_;
   std::optional<Event> start_;
 };
 

@@ -34,7 +34,7 @@ Json to_json(const ActorInfo& actor) {
 Json to_json(const scheduler::JobInfo& job) {
   Json object{{"id", job.id}, {"state", name_of(job.state)}, {"node", job.node}, {"submitted", job.submitted_at}};
   if (job.state != scheduler::JobState::running) object["exit_status"] = job.exit_status;
-  if (!job.reason.empty()) object["reason"] = job.reason;
+  if (!job.reason.empty() || !job.note.empty()) object["note"] = job.reason.empty() ? job.note : job.reason;
   return object;
 }
 
@@ -97,7 +97,8 @@ int jobs(const Common& common) {
   Rows rows{{"JOB", "STATE", "SUBMITTED", "NODE", ""}};
   for (const auto& job : jobs) {
     const std::tm submitted = fmt::localtime(static_cast<std::time_t>(job.submitted_at));
-    rows.push_back({job.id, std::string(name_of(job.state)), fmt::format("{:%F %T}", submitted), job.node, job.reason});
+    rows.push_back({job.id, std::string(name_of(job.state)), fmt::format("{:%F %T}", submitted), job.node,
+                    job.reason.empty() ? job.note : job.reason});
   }
   if (common.json) {
     print_json(to_json(jobs));

@@ -17,13 +17,21 @@ TcpLinks::TcpLinks(wire::Network& network, wire::Socket listener, int rank, std:
       arrived_(addresses_.size()) {}
 
 wire::Socket& TcpLinks::socket_to(int peer) {
-  auto socket = outgoing_.find(peer);
-  if (socket == outgoing_.end()) {
-    socket = outgoing_.emplace(peer, network_.connect(addresses_[peer], max_message_bytes)).first;
-    socket->second.flush_on_close(1s);  // A rank can finish before its last message has left.
-    socket->second.send(std::string(key_).append(bytes_of(rank_)));
+  if (const auto open = outgoing_.find(peer); open != outgoing_.end()) return open->second.socket;
+  wire::Socket& socket =
+      outgoing_.emplace(peer, network_.connect_watched(addresses_[peer], max_message_bytes)).first->second.socket;
+  socket.flush_on_close(1s);  // A rank can finish before its last message has left.
+  socket.send(std::string(key_).append(bytes_of(rank_)));
+  return socket;
+}
+
+void TcpLinks::check_while_waiting(Clock::time_point since, int peer) {
+  patience_.check(since, peer);
+  if (Clock::now() - since < Patience::check_interval) return;
+  for (auto& [other, connection] : outgoing_) {
+    while (connection.failure()) continue;  // A peer that has finished closes its end, which is no fault.
+    if (connection.times_accepted > 1) throw CollectiveError("the connection to rank {} broke", other);
   }
-  return socket->second;
 }
 
 void TcpLinks::send(int peer, std::string bytes) { socket_to(peer).send(std::move(bytes)); }
@@ -35,13 +43,13 @@ void TcpLinks::send_borrowed(int peer, std::span<const std::byte> bytes) {
 
 void TcpLinks::finish_sending() {
   for (const auto since = Clock::now(); loan_.use_count() > 1; std::this_thread::sleep_for(20us)) {
-    patience_.check(since, last_borrower_);
+    check_while_waiting(since, last_borrower_);
     sort_arrivals();
   }
 }
 
 void TcpLinks::close() {
-  for (auto& [peer, socket] : outgoing_) socket.flush_on_close(0ms);
+  for (auto& [peer, connection] : outgoing_) connection.socket.flush_on_close(0ms);
   outgoing_.clear();
   while (loan_.use_count() > 1) std::this_thread::sleep_for(20us);
 }
@@ -64,7 +72,7 @@ wire::Received TcpLinks::receive(int peer) {
   for (const auto since = Clock::now(); queue.empty();) {
     sort_arrivals();
     if (!queue.empty()) break;
-    patience_.check(since, peer);
+    check_while_waiting(since, peer);
     listener_.wait(Patience::check_interval);
   }
   wire::Received message = std::move(queue.front());

@@ -32,6 +32,7 @@ class TcpLinks {
  private:
   wire::Socket& socket_to(int peer);
   void sort_arrivals();
+  void check_while_waiting(Clock::time_point since, int peer);
 
   wire::Network& network_;
   wire::Socket listener_;
@@ -39,7 +40,7 @@ class TcpLinks {
   std::vector<std::string> addresses_;
   std::string key_;
   const Patience& patience_;
-  std::map<int, wire::Socket> outgoing_;
+  std::map<int, wire::WatchedConnection> outgoing_;
   std::map<wire::Peer, int> senders_;
   std::vector<std::deque<wire::Received>> arrived_;
   std::shared_ptr<const int> loan_ = std::make_shared<int>();

@@ -11,6 +11,7 @@ namespace raylite::scheduler {
 
 inline constexpr int protocol_version = 1;
 inline constexpr size_t max_message_bytes = 16 << 20;
+inline constexpr size_t jobs_remembered = 1'000;
 
 inline constexpr Millis heartbeat_interval = 1s;
 inline constexpr Millis heartbeat_deadline = 10s;
@@ -60,6 +61,7 @@ struct NoteJob {
   std::string note;
   RAYLITE_FIELDS(id, note)
 };
+/// Its driver's agent takes this too.
 struct CancelJob {
   std::string id;
   RAYLITE_FIELDS(id)
@@ -101,7 +103,8 @@ struct ProcessReport {
   std::optional<WorkerAddresses> addresses;
   std::optional<int> exit_status;
   std::string reason;
-  RAYLITE_FIELDS(id, pid, addresses, exit_status, reason)
+  bool was_stopped = false;
+  RAYLITE_FIELDS(id, pid, addresses, exit_status, reason, was_stopped)
 };
 struct NodeReport {
   NodeInfo node;
@@ -126,7 +129,11 @@ struct Heartbeat {
 };
 
 /// Each line of a job's log starts with the stream that it was written to.
-enum class Stream : char { results = '1', messages = '2' };
+enum class Stream : char {
+  results = '1',
+  messages = '2',
+  end = '3',  ///< The driver's exit status, for readers who cannot ask the head.
+};
 
 struct AppendLog {
   std::string job;
@@ -141,8 +148,9 @@ struct ReadLog {
 };
 struct LogLines {
   std::string lines;
+  uint64_t offset = 0;
   uint64_t next_offset = 0;
-  RAYLITE_FIELDS(lines, next_offset)
+  RAYLITE_FIELDS(lines, offset, next_offset)
 };
 
 struct ReadBlob {

@@ -26,6 +26,7 @@ class Driver {
       return 0;
     } catch (const std::exception& error) {
       emit(Event("error").set("message", error.what()));
+      note(error.what());
       return stop_signal_ ? exit_status_for_signal(*stop_signal_) : exit_status_for(error);
     }
   }
@@ -59,10 +60,14 @@ class Driver {
       log::info("the CPU computes in float32, not {}", job_.train.precision);
 
     group_.emplace(options);
-    if (group_->members()[0].state == scheduler::ActorState::waiting) {
-      log::info("waiting for room for {}", counted(options.workers, "worker"));
+    const bool is_queued = group_->members()[0].state == scheduler::ActorState::waiting;
+    if (is_queued) {
+      const std::string message = "waiting for room for " + counted(options.workers, "worker");
+      emit(Event("waiting").set("message", message));
+      note(message);
     }
     const auto& choice = group_->form();
+    if (is_queued && !choice.is_fallback) note({});
     for (auto device = group_->devices().begin(); const auto& member : group_->members()) {
       log::info("{} runs on node {}, on {}", member.label(), member.node,
                 on_gpus_ ? *device++ : counted(options.cpus, "core"));
@@ -113,6 +118,8 @@ class Driver {
     if (const auto& choice = group_->form(); choice.is_fallback) done.set("note", choice.describe());
     emit(done);
   }
+
+  void note(const std::string& text) const { actors::Cluster::current().note_job(text); }
 
   void emit(const Event& event) {
     const std::string json = event.to_json();

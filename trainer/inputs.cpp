@@ -56,6 +56,14 @@ fs::path find_data_folder(Job& job, const scheduler::Access& node) {
   return unpack_sample(node.store_folder);
 }
 
+/// Other sets use MNIST's file names, so a folder that the user chose is named for what it holds.
+std::string name_of_data(const store::Blob& images) {
+  const auto& published = data::mnist().files[0];
+  if (images.size == published.bytes) return data::mnist().name;
+  if (images.size == builtin_files().at(published.name).size()) return std::string(sample_name);
+  return fs::path(images.path).lexically_normal().parent_path().filename();
+}
+
 }  // namespace
 
 Inputs gather_inputs(Job& job, const scheduler::Access& node) {
@@ -72,7 +80,7 @@ Inputs gather_inputs(Job& job, const scheduler::Access& node) {
   };
   inputs.train = split(job.data.train);
   if (!job.data.test.empty()) inputs.test = split(job.data.test);
-  inputs.dataset = job.data.dataset.empty() ? fs::path(job.data.train).filename().string() : job.data.dataset;
+  inputs.dataset = name_of_data(inputs.train.images);
   return inputs;
 }
 

@@ -67,10 +67,16 @@ std::string read_text(const Given& given, const Rule& rule) {
     if (std::ranges::count(rule.choices, text) == 0) throw UsageError("is unknown; {}", suggest(text, rule.choices));
     return text;
   }
+  if (std::ranges::any_of(text, [](unsigned char letter) { return letter < ' '; })) {
+    throw UsageError("holds a control character; write paths with /, since \\ starts an escape");
+  }
   if (text.empty() && rule.is_path) throw UsageError("must not be empty");
   const bool is_builtin = builtin_files().contains(text + ".json");
-  return rule.is_path && !is_builtin ? (given.folder / expand_home(text)).lexically_normal().string()
-                                     : expand_home(text);
+  text =
+      rule.is_path && !is_builtin ? (given.folder / expand_home(text)).lexically_normal().string() : expand_home(text);
+  if (toml::parse("text = " + to_literal(text))["text"] != text)
+    throw UsageError("is not UTF-8, which a job file must be");
+  return text;
 }
 
 template <class T>
@@ -199,6 +205,13 @@ std::string to_toml(const Job& job) {
     text += fmt::format("{} = {}\n", name.substr(table.size() + 1), to_literal(*value));
   });
   return text;
+}
+
+std::string to_json(const Job& job) {
+  const toml::table table = toml::parse(to_toml(job));
+  std::ostringstream text;
+  text << toml::json_formatter(table);
+  return text.str();
 }
 
 }  // namespace raylite::trainer

@@ -69,5 +69,6 @@ Job parse_job(std::string_view toml, const std::string& source, const fs::path& 
               const std::vector<Setting>& settings = {});
 
 std::string to_toml(const Job& job);
+std::string to_json(const Job& job);
 
 }  // namespace raylite::trainer

@@ -31,6 +31,10 @@ zmq::socket_t new_socket(zmq::context_t& context, zmq::socket_type type, size_t 
   socket.set(zmq::sockopt::maxmsgsize, static_cast<int64_t>(max_message_bytes) + encryption_overhead);
   // At its high-water mark a listener would drop messages silently, so senders limit what they have in flight.
   socket.set(zmq::sockopt::sndhwm, 0);
+  // The kernel answers these even for a suspended process, so only a lost machine fails them.
+  socket.set(zmq::sockopt::tcp_keepalive, 1);
+  socket.set(zmq::sockopt::tcp_keepalive_idle, 30);
+  socket.set(zmq::sockopt::tcp_keepalive_intvl, 5);
   return socket;
 }
 
@@ -69,8 +73,8 @@ std::optional<std::string> WatchedConnection::failure() {
     uint16_t kind = 0;
     std::memcpy(&kind, event->sender().data(), sizeof kind);
     if (kind == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
-      was_accepted = true;
-    } else if (was_accepted) {
+      ++times_accepted;
+    } else if (times_accepted > 0) {
       return "the connection was closed";
     } else if (kind == ZMQ_EVENT_CONNECT_RETRIED) {
       return "nothing is listening there";
@@ -98,8 +102,7 @@ Network::~Network() {
 Socket Network::listen(const Interface& interface, size_t max_message_bytes) {
   auto socket = new_socket(*context_, zmq::socket_type::router, max_message_bytes);
   socket.set(zmq::sockopt::router_mandatory, true);
-  socket.set(zmq::sockopt::tcp_keepalive, 1);
-  socket.set(zmq::sockopt::tcp_keepalive_idle, 60);
+
   socket.set(zmq::sockopt::backlog, SOMAXCONN);
   socket.set(zmq::sockopt::curve_server, true);
   set_key(socket, ZMQ_CURVE_SECRETKEY, key_.server.secret_key);

@@ -24,7 +24,7 @@ class PortsInUse : public Error {
 struct WatchedConnection {
   Socket socket;
   Socket events;
-  bool was_accepted = false;
+  int times_accepted = 0;  ///< More than once means that it broke, and messages may have been lost.
 
   /// The reason, once the connection has failed or closed.
   std::optional<std::string> failure();

@@ -53,7 +53,7 @@ class Agent {
                 home.store_folder(),
                 interface_},
         store_(network_, home.store_folder()),
-        logs_(network_, listener_, home.logs_folder()),
+        logs_(network_, listener_, home.logs_folder() / "jobs"),
         children_(access_, node_.gpus.gpus, store_, std::bind_front(&LogService::route, &logs_)) {
     head_.ask(NodeReport{node_, {}, true});
     home.announce(Role::agent, access_);
@@ -118,6 +118,7 @@ class Agent {
   std::optional<Message> answer(const Request& request) {
     std::optional<Message> reply;
     std::visit(Overloaded{[&](const Heartbeat& heartbeat) { children_.hear(heartbeat, now_); },
+                          [&](const CancelJob& cancel) { children_.stop(cancel.id, now_); },
                           [&](const AppendLog& append) { logs_.append(append.job, append.lines); },
                           [&](const ReadLog& read) { reply = logs_.read(request.sender, read); },
                           [&](const ReadBlob& read) { reply = BlobChunk{read.blob.read_chunk(read.offset)}; },
@@ -142,6 +143,10 @@ class Agent {
     node_.alive = false;
     head_.post(NodeReport{node_, children_.take_reports(true), true});
     if (!head_is_going_ && !head_was_lost_) head_.flush_on_close(1s);
+    for (const auto limit = Clock::now() + 500ms; logs_.has_reader_behind() && Clock::now() < limit;) {
+      wire::Poller().add(listener_).wait(time_until(limit));
+      serve_requests();
+    }
     listener_.flush_on_close(1s);
   }
 

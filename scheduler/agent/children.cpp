@@ -141,12 +141,12 @@ void Children::kill_overdue(Millis now) {
 
 void Children::collect_ended() {
   for (auto& [id, child] : children_) {
-    if (const auto status = child.process ? child.process->poll() : std::nullopt) {
-      mark_ended(child, status->code, child.report.reason.empty() ? status->description : child.report.reason);
-    }
+    const auto status = child.process ? child.process->poll() : std::nullopt;
+    if (!status) continue;
+    // Its last words must reach the log before the news of its end. The bound is for others that print without end.
+    for (int round = 0; round < 4 && outputs_.read_ready(); ++round) continue;
+    mark_ended(child, status->code, child.report.reason.empty() ? status->description : child.report.reason);
   }
-  // Their last words must reach the log before the news of their end. The bound is for others that print without end.
-  for (int round = 0; round < 4 && outputs_.read_ready(); ++round) continue;
 }
 
 void Children::mark_ended(Child& child, int exit_status, std::string reason) {
@@ -155,6 +155,10 @@ void Children::mark_ended(Child& child, int exit_status, std::string reason) {
   for (auto& [id, is_taken] : gpus_) is_taken = is_taken && std::ranges::count(child.gpus, id) == 0;
   child.report.exit_status = exit_status;
   child.report.reason = std::move(reason);
+  child.report.was_stopped = child.stopping;
+  if (const Launch& launch = child.launch; !launch.actor && !launch.job.empty()) {
+    log_sink_(launch.log_address, launch.job, fmt::format("{}{}\n", static_cast<char>(Stream::end), exit_status));
+  }
   changed_.insert(child.report.id);
 }
 

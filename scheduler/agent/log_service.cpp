@@ -2,6 +2,8 @@
 
 #include "base/log.hpp"
 
+#include <algorithm>
+
 namespace raylite::scheduler {
 
 void LogService::route(const std::string& log_address, const std::string& job, std::string lines) {
@@ -14,14 +16,19 @@ void LogService::route(const std::string& log_address, const std::string& job, s
   node->second.send(encode({0, AppendLog{job, std::move(lines)}}));
 }
 
+void LogService::answer(const wire::Peer& peer, Reader& reader) {
+  if (!std::exchange(reader.is_waiting, false)) return;
+  LogLines read = logs_.read(reader.job, reader.offset);
+  reader.offset = read.next_offset;
+  listener_.send_to(peer, encode({0, std::move(read)}));
+}
+
 void LogService::append(const std::string& job, std::string_view lines) {
   try {
     logs_.append(job, lines);
-    waiting_.remove_if([&](const auto& entry) {
-      const auto& [reader, request] = entry;
-      if (request.job == job) listener_.send_to(reader, encode({0, logs_.read(job, request.offset)}));
-      return request.job == job;
-    });
+    for (auto& [peer, reader] : readers_) {
+      if (reader.job == job) answer(peer, reader);
+    }
   } catch (const std::exception& error) {
     log::error("output of {} was lost: {}", job, error.what());  // A full disk must not take the node down.
   }
@@ -29,15 +36,19 @@ void LogService::append(const std::string& job, std::string_view lines) {
 
 std::optional<LogLines> LogService::read(const wire::Peer& reader, const ReadLog& request) {
   LogLines read = logs_.read(request.job, request.offset);
-  if (!read.lines.empty() || !request.wait) return read;
-  waiting_.emplace_back(reader, request);
-  return std::nullopt;
+  const bool waits = request.wait && read.lines.empty();
+  readers_[reader] = {request.job, read.next_offset, waits};
+  return waits ? std::nullopt : std::optional(std::move(read));
 }
 
 void LogService::release_readers() {
-  for (const auto& [reader, request] : std::exchange(waiting_, {})) {
-    listener_.send_to(reader, encode({0, LogLines{{}, request.offset}}));
-  }
+  std::erase_if(readers_, [](const auto& entry) { return !entry.second.is_waiting; });
+  for (auto& [peer, reader] : readers_) answer(peer, reader);
+}
+
+bool LogService::has_reader_behind() const {
+  return std::ranges::any_of(readers_,
+                             [&](const auto& entry) { return entry.second.offset < logs_.size(entry.second.job); });
 }
 
 }  // namespace raylite::scheduler

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <list>
-
 #include "base/wire/network.hpp"
 #include "scheduler/agent/job_logs.hpp"
 
@@ -24,12 +22,22 @@ class LogService {
   /// Lets go of readers that have waited long. Those that are still there ask again.
   void release_readers();
 
+  /// Whether someone who read just now has yet to see all of their log.
+  bool has_reader_behind() const;
+
  private:
+  struct Reader {
+    std::string job;
+    uint64_t offset = 0;  ///< What it has been sent.
+    bool is_waiting = false;
+  };
+
+  void answer(const wire::Peer& peer, Reader& reader);
   wire::Network& network_;
   wire::Socket& listener_;
   JobLogs logs_;
   std::map<std::string, wire::Socket> other_nodes_;
-  std::list<std::pair<wire::Peer, ReadLog>> waiting_;
+  std::map<wire::Peer, Reader> readers_;
 };
 
 }  // namespace raylite::scheduler

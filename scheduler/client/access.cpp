@@ -10,7 +10,12 @@
 namespace raylite::scheduler {
 namespace {
 
-std::string read_token(const fs::path& file) { return std::string(trim(read_file(file, 4096))); }
+std::string read_token(const fs::path& file) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  const std::string text = read_file(file, 4096);
+  return std::string(
+      trim(std::string_view(text).substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0)));
+}
 
 std::optional<std::string> stated_token(const ClusterChoice& choice) {
   if (!choice.token_file.empty()) return read_token(choice.token_file);

@@ -1,5 +1,7 @@
 #include "scheduler/client/job_follower.hpp"
 
+#include "base/text.hpp"
+
 namespace raylite::scheduler {
 
 JobFollower::JobFollower(wire::Network& network, const std::string& head_address, const std::string& job, LineSink sink)
@@ -12,7 +14,11 @@ void JobFollower::deliver(const LogLines& read) {
   offset_ = read.next_offset;
   for (std::string_view rest = read.lines; !rest.empty();) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
-    if (!line.empty()) sink_(Stream{line[0]}, line.substr(1));
+    if (line.starts_with(static_cast<char>(Stream::end))) {
+      driver_status_ = parse_int(line.substr(1));
+    } else if (!line.empty()) {
+      sink_(Stream{line[0]}, line.substr(1));
+    }
     rest.remove_prefix(std::min(rest.size(), line.size() + 1));
   }
 }
@@ -25,29 +31,50 @@ void JobFollower::catch_up() {
   }
 }
 
-void JobFollower::take_job_news() {
+void JobFollower::cancel_job() {
+  if (head_failure_) return agent_.post(CancelJob{job_.id});
+  head_.ask(CancelJob{job_.id});
+}
+
+void JobFollower::take_news() {
+  // Failures are read first, so that whatever came before them is seen below.
+  while (auto failure = agent_.failure()) {
+    agent_failure_ = std::move(failure);
+    awaited_offset_.reset();  // The read went down with the connection.
+  }
+  while (auto failure = head_.failure()) head_failure_ = std::move(failure);
   while (auto notice = head_.next_notice()) {
     if (auto* job = std::get_if<JobInfo>(&*notice)) job_ = std::move(*job);
   }
+  while (const auto notice = agent_.next_notice()) {
+    // Another read may have overtaken the one that this answers.
+    const auto* read = std::get_if<LogLines>(&*notice);
+    if (read == nullptr || read->offset == awaited_offset_) awaited_offset_.reset();
+    if (read != nullptr && read->offset == offset_) deliver(*read);
+  }
+  if (job_.state != JobState::running || !head_failure_) return;
+  if (driver_status_) {
+    job_.exit_status = *driver_status_;
+    job_.state = job_.exit_status == 0 ? JobState::succeeded : JobState::failed;
+  } else if (agent_failure_) {
+    throw Error("{}", *agent_failure_);
+  }
 }
 
-bool JobFollower::follow(int wakeup_fd) {
-  for (take_job_news(); job_.state == JobState::running; take_job_news()) {
-    while (const auto notice = agent_.next_notice()) {
-      // `catch_up` may have overtaken the read that this answers.
-      const bool is_next = std::exchange(awaited_offset_, std::nullopt) == offset_;
-      if (const auto* read = std::get_if<LogLines>(&*notice); read != nullptr && is_next) deliver(*read);
-    }
+bool JobFollower::follow(int wakeup_fd, const std::function<bool()>& has_seen_enough) {
+  for (take_news(); job_.state == JobState::running; take_news()) {
+    if (is_readable(wakeup_fd) || (has_seen_enough && has_seen_enough())) return false;
     if (!awaited_offset_) agent_.post(ReadLog{job_.id, *(awaited_offset_ = offset_), true});
-    if (is_readable(wakeup_fd)) return false;
-    head_.check();
-    agent_.check();
     wire::Poller poller;
     head_.add_to(poller);
     agent_.add_to(poller);
     poller.add(wakeup_fd).wait(heartbeat_interval);
   }
-  catch_up();
+  try {
+    if (!agent_failure_) catch_up();
+  } catch (const Error&) {
+    take_news();  // An agent that is leaving sends its readers the rest first.
+  }
   return true;
 }
 

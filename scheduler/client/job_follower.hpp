@@ -19,14 +19,15 @@ class JobFollower {
   /// Passes on all that has been written so far.
   void catch_up();
 
-  /// Passes on lines as they come, until the job has ended or `wakeup_fd` is readable. True if it has ended.
-  bool follow(int wakeup_fd);
+  /// Passes on lines as they come, until the job has ended, `wakeup_fd` is readable, or `has_seen_enough`. True if the
+  /// job has ended. It needs only one of the head and the job's agent.
+  bool follow(int wakeup_fd, const std::function<bool()>& has_seen_enough = {});
 
-  void cancel_job() { head_.ask(CancelJob{job_.id}); }
+  void cancel_job();
 
  private:
   void deliver(const LogLines& read);
-  void take_job_news();
+  void take_news();
 
   Channel head_;
   JobInfo job_;
@@ -34,6 +35,9 @@ class JobFollower {
   LineSink sink_;
   uint64_t offset_ = 0;
   std::optional<uint64_t> awaited_offset_;
+  std::optional<int> driver_status_;
+  std::optional<std::string> head_failure_;
+  std::optional<std::string> agent_failure_;
 };
 
 }  // namespace raylite::scheduler

@@ -47,17 +47,17 @@ bool stop_role(const Home& home, Role role) {
 }  // namespace
 
 std::vector<Process> start_node(const Home& home, NodeOptions options, bool home_is_temporary) {
-  if (home.is_claimed(Role::agent) || home.is_claimed(Role::head)) {
+  const bool with_head = options.head_address.empty();
+  if (home.is_claimed(Role::agent) || (!with_head && home.is_claimed(Role::head))) {
     throw Error("a node is already running in {}; end it with `raylite stop`, or set RAYLITE_HOME to start another",
                 home.folder().string());
   }
   home.create();
-  const bool with_head = options.head_address.empty();
   NodeConfig config{Role::head, home.folder(), home_is_temporary, with_head, std::move(options)};
   std::vector<Process> processes;
   try {
     if (with_head) {
-      processes.push_back(start_role(config));
+      if (!home.is_claimed(Role::head)) processes.push_back(start_role(config));
       config.options.head_address = home.resident(Role::head).value().access.head_address;
     }
     config.role = Role::agent;

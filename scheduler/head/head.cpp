@@ -7,7 +7,6 @@
 namespace raylite::scheduler {
 namespace {
 
-constexpr size_t jobs_remembered = 1'000;
 constexpr size_t actors_remembered = 10'000;
 
 template <class Records>

@@ -38,6 +38,7 @@ void Head::take_report(Node& node, const ProcessReport& report) {
   const bool is_wanted = process != node.processes.end();
   if (report.exit_status) {
     orders_[node.info.id].forget.push_back(report.id);
+    if (is_wanted && report.was_stopped && !process->second.launch.actor) jobs_.at(report.id).cancelled = true;
     if (is_wanted) end_process(node, report.id, *report.exit_status, report.reason);
   } else if (!is_wanted) {
     orders_[node.info.id].stop.push_back(report.id);

@@ -77,6 +77,10 @@ TEST_CASE("a killed agent leaves no process") {
   kill(status["nodes"][0]["pid"], SIGKILL);
   CHECK(run.status() == 1);
   CHECK(eventually([&] { return box.processes() == std::vector<int>{status["head_pid"]}; }));
+
+  box.start_head();
+  CHECK(box.status()["head_pid"] == status["head_pid"]);
+  box.ok({"submit", "small.toml"});
 }
 
 TEST_CASE("a request that no node can meet fails at once, unless it waits for one") {
@@ -104,4 +108,47 @@ TEST_CASE("two jobs that each want most of the cluster finish in turn") {
   box.ok({"cancel", id});
   CHECK(second.status() == 0);
   CHECK(first.status() == 143);
+}
+
+TEST_CASE("without the head a job goes on, can be cancelled, and still reports a lost worker") {
+  Sandbox box;
+  box.start_head();
+  Run run = box.launch(endless_job(box) + Words{"--workers", "2", "--out", "run"});
+  run.event("step");
+  const Json status = box.status();
+  kill(status["head_pid"], SIGKILL);
+  const size_t steps = run.events("step").size();
+  REQUIRE(eventually([&] { return run.events("step").size() > steps + 1; }));
+  if (GENERATE(false, true)) {
+    run.signal(SIGINT);
+    CHECK(run.status() == 130);
+    CHECK(fs::exists(box / "run/model.safetensors"));
+  } else {
+    kill(status["actors"][1]["pid"], SIGKILL);
+    CHECK(run.status() == 1);
+    CHECK_THAT(run.err(), Says("rank 1 was lost"));
+  }
+}
+
+TEST_CASE("a follower sees the end of a job that stop cancels") {
+  Sandbox head;
+  Sandbox node;
+  head.start_head();
+  node.join(head, {});
+  const bool stops_all = GENERATE(false, true, true, true);
+  Run run = node.launch(endless_job(node) + Words{"--workers", "1"});
+  run.event("step");
+  (stops_all ? head : node).ok({"stop"});
+  CHECK(run.status() == 143);
+  CHECK_THAT(run.err(), Says("cancelled after step"));
+  if (!stops_all) CHECK(head.ok({"jobs", "--json"}).json()[0]["state"] == "cancelled");
+}
+
+TEST_CASE("--detach reports a job that fails at once, and jobs keeps the reason") {
+  Sandbox box;
+  box.start_head();
+  Run run = box.run({"submit", "mnist", "--workers", "9", "--detach"});
+  CHECK(run.status() == 1);
+  CHECK_THAT(run.err(), Says("cannot hold 9 workers"));
+  CHECK_THAT(box.ok({"jobs"}).out(), Says("failed") && Says("cannot hold 9 workers"));
 }

@@ -31,6 +31,16 @@ TEST_CASE("a log keeps its latest lines, and says what it dropped") {
   CHECK(text.size() < 300);
 }
 
+TEST_CASE("logs outlive their agent, up to a number of jobs") {
+  const TemporaryFolder folder;
+  for (const char* job : {"a", "b"}) JobLogs(folder.path(), 100, 2).append(job, "2hello\n");
+  fs::last_write_time(folder / "a.log", fs::file_time_type::clock::now() - 1h);
+  JobLogs logs(folder.path(), 100, 2);
+  logs.append("c", "2hello\n");
+  CHECK(logs.read("b", 0).lines == "2hello\n");
+  CHECK_FALSE(fs::exists(folder / "a.log"));
+}
+
 TEST_CASE("output comes as whole, prefixed lines") {
   Outputs outputs;
   std::string text;

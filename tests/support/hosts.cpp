@@ -18,7 +18,7 @@ Hosts::Hosts(int count) {
     ready.writer = {};
     REQUIRE(read_some(ready.reader.get()) == "\n");
     const std::string pid = std::to_string(holders_.back().pid());
-    sandboxes_.emplace_back(Words{"nsenter", "--target", pid, "--net", "--mount"});
+    sandboxes_.emplace_back(Words{"nsenter", "--target", pid, "--net", "--mount", "--root"});
     if (host == 0) shell(0, "ip link add hub type bridge && ip link set hub up");
     shell(0, fmt::format("ip link add port{0} type veth peer name wire netns {1} && ip link set port{0} master hub up",
                          host, pid));

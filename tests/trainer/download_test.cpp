@@ -22,6 +22,8 @@ class Mirror {
       ++requests;
       response.set_content(served, "application/octet-stream");
     });
+    server_.Get("/wrong/digits",
+                [](const httplib::Request&, httplib::Response& response) { response.set_content("x", "text/html"); });
     thread_ = std::jthread([this] { server_.listen_after_bind(); });
     REQUIRE(eventually([&] { return server_.is_running(); }));
   }
@@ -66,6 +68,12 @@ TEST_CASE_METHOD(Mirror, "a short, long or altered download is named and not kep
   served = GENERATE(content.substr(1), content + "d", "x" + content.substr(1));
   CHECK_THROWS_WITH(fetch(set()), Says(url("files/digits") + " is"));
   CHECK_FALSE(fs::exists(cache / "set/digits"));
+}
+
+TEST_CASE_METHOD(Mirror, "a mirror with the wrong file does not keep the next from being tried") {
+  PublicSet two = set();
+  two.mirrors[0] = url("wrong/");
+  CHECK((read_file(fetch(two) / "digits") == content));
 }
 
 TEST_CASE_METHOD(Mirror, "a damaged file in the cache is named") {

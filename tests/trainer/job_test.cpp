@@ -43,11 +43,13 @@ TEST_CASE("a mistake in a job is a usage error that says where and what") {
       {"optimizer.learning_rate = nan", "must be a number"},
       {"data.shuffle = 'no'", "must be true or false"},
       {"train.batch = ", "job.toml:4:"},
+      {R"(data.test = "a\train")", "control character"},
   }));
   CHECK_THROWS_AS(job_with(text), UsageError);
   CHECK_THROWS_WITH(job_with(text), Says(complaint));
   CHECK_THROWS_WITH(parse_job("", "empty.toml", "/"), "empty.toml: model.source is required");
   CHECK_THROWS_WITH(load_job("mnst"), Says("did you mean 'mnist'?"));
+  CHECK_THROWS_WITH(load_job("mnist", {{"data.folder", "caf\xe9"}}), Says("not UTF-8"));
 }
 
 TEST_CASE("a length given on the command line replaces the file's") {

@@ -30,16 +30,20 @@ std::vector<std::string> mirrors_of(const PublicSet& set) {
 
 /// A mirror that fails is dropped, so that the other files do not wait for it too.
 void download_into(const fs::path& folder, const PublicSet::File& file, std::vector<std::string>& mirrors) {
+  std::exception_ptr wrong_file;
   for (;; mirrors.erase(mirrors.begin())) {
     const std::string url = mirrors.front() + file.name;
     try {
+      log::info("downloading {}", url);
       const std::string bytes = download(url, file.bytes);
       verify(file, bytes, url, "");
-      write_file(folder / file.name, bytes);
-      return log::info("downloaded {}", url);
+      return write_file(folder / file.name, bytes);
     } catch (const Unavailable&) {
-      if (mirrors.size() == 1) throw;
+      if (mirrors.size() == 1 && !wrong_file) throw;
+    } catch (const Error&) {
+      wrong_file = std::current_exception();
     }
+    if (mirrors.size() == 1) std::rethrow_exception(wrong_file);
   }
 }
 
@@ -69,7 +73,8 @@ fs::path fetch(const PublicSet& set) {
   }
 
   make_folder(folder);
-  const auto lock = FileLock::acquire(folder / ".lock");  // Another job may be downloading the same files.
+  if (FileLock::is_held(folder / ".lock")) log::info("waiting for another job to download {}", set.name);
+  const auto lock = FileLock::acquire(folder / ".lock");
   auto mirrors = mirrors_of(set);
   for (const auto& file : set.files) {
     if (is_missing(file)) download_into(folder, file, mirrors);

@@ -68,10 +68,7 @@ const collectives::Choice& WorkerGroup::form() {
   }
   finish_all(calls_of(joined));
   choice_ = joined[0].get();
-  if (choice_->is_fallback) {
-    actors::Cluster& cluster = actors::Cluster::current();
-    cluster.ask(scheduler::NoteJob{cluster.job(), choice_->describe()});
-  }
+  if (choice_->is_fallback) actors::Cluster::current().note_job(choice_->describe());
   return *choice_;
 }
 
