@@ -21,6 +21,9 @@ class DeviceTransport {
 
   /// Makes work that is queued on the device from now on wait for the collectives so far. The host does not wait.
   virtual void join() = 0;
+
+  /// Keeps queued updates from being applied, until this transport has been aborted. Any thread may call it.
+  virtual void void_updates() = 0;
 };
 
 /// NCCL keeps to the network interface that has the address `host`, unless the user has chosen one.

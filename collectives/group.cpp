@@ -90,11 +90,23 @@ std::optional<std::string> Group::attempt_together(const std::function<void()>& 
   return std::nullopt;
 }
 
+void Group::set_nccl(DeviceTransport* transport) {
+  std::unique_ptr<DeviceTransport> other(transport);
+  const std::lock_guard lock(nccl_mutex_);
+  nccl_.swap(other);
+}
+
+void Group::abort() {
+  const std::lock_guard lock(nccl_mutex_);
+  if (nccl_) nccl_->void_updates();
+  patience_.abort();
+}
+
 const Choice& Group::connect() {
   if (choice_.kind != CollectiveKind::nccl || nccl_) return choice_;
   std::string ticket;
   auto failure = attempt_together([&] {
-    nccl_.reset(RAYLITE_GPU_FUNCTION(raylite_nccl_transport)(device_, nccl_host_.c_str(), patience_));
+    set_nccl(RAYLITE_GPU_FUNCTION(raylite_nccl_transport)(device_, nccl_host_.c_str(), patience_));
     if (rank_ == 0) ticket = nccl_->make_ticket();
   });
   if (!failure) {
@@ -102,7 +114,7 @@ const Choice& Group::connect() {
     failure = attempt_together([&] { nccl_->connect(ticket, rank_, size_); });
   }
   if (!failure) return choice_;
-  nccl_.reset();
+  set_nccl(nullptr);
   if (!may_fall_back_) throw CollectiveError("NCCL did not start: {}", *failure);
   return choice_ = {host_kind_, "NCCL did not start: " + *failure, true};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 
 #include "base/device/device.hpp"
 #include "collectives/device_transport.hpp"
@@ -36,7 +37,9 @@ class Group {
   void finish();
 
   /// Fails the current call and all later ones. Any thread may call it.
-  void abort() { patience_.abort(); }
+  void abort();
+  /// Says that `abort` has returned on all ranks that are left, so that NCCL can be stopped safely.
+  void confirm_abort() { patience_.confirm_abort(); }
 
   /// A word that rides on every collective from now on, at no cost. Any thread may call it.
   void offer(uint32_t word) { offered_word_ = word; }
@@ -51,6 +54,7 @@ class Group {
   bool is_small(const Elements& data) const;
   bool uses_nccl(const Elements& data) const { return nccl_ && !data.device->is_host(); }
   void allreduce_on_host(const Elements& data, Reduce operation);
+  void set_nccl(DeviceTransport* transport);
   void broadcast_on_host(const Elements& data, int root);
   /// Runs `operation` on the data, or on a copy in pinned memory that then replaces it.
   void on_host(const Elements& data, const std::function<void(const Elements&)>& operation);
@@ -66,6 +70,7 @@ class Group {
   CollectiveKind host_kind_;
   bool may_fall_back_;
   std::string nccl_host_;
+  std::mutex nccl_mutex_;  ///< Between `abort` and changes to the pointer.
   std::unique_ptr<DeviceTransport> nccl_;
   Allocation staging_;
   size_t staging_bytes_ = 0;

@@ -1,5 +1,5 @@
 // The communicator is non-blocking, because only then can it be aborted safely. All calls on it, the abort too, are
-// made by the thread that owns the group; other threads only set the flag in Patience.
+// made by the thread that owns the group; other threads only set flags.
 
 #include <nccl.h>
 
@@ -15,6 +15,8 @@ namespace raylite::collectives {
 namespace {
 
 constexpr Millis connect_timeout = 60s;
+/// How long a rank that has failed by itself gives the driver to tell the others.
+constexpr Millis peers_grace = 15s;
 
 ncclDataType_t nccl_type(ElementType type) {
   return std::array{ncclFloat32, ncclFloat64, ncclFloat16, ncclBfloat16, ncclInt32, ncclInt64, ncclUint8}.at(
@@ -29,8 +31,8 @@ class Nccl final : public DeviceTransport {
 
   ~Nccl() override {
     try {
-      if (communicator_ != nullptr) drain();  // Peers may still need this rank's last collective.
-    } catch (const Error&) {                  // NOLINT(bugprone-empty-catch): the group is ending anyway.
+      if (communicator_ != nullptr) device_.synchronize();  // Peers may still need this rank's last collective.
+    } catch (const Error&) {                                // NOLINT(bugprone-empty-catch): the group is ending anyway.
     }
     abort();
   }
@@ -44,13 +46,13 @@ class Nccl final : public DeviceTransport {
   void connect(std::string_view ticket, int rank, int size) override {
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;
-    device_.set_watchdog([this] { watch(); });
+    device_.watch(stream_.get(), [this] { watch(); });
     deadline_ = Clock::now() + connect_timeout;
     settle(ncclCommInitRankConfig(&communicator_, size, take_front<ncclUniqueId>(ticket), rank, &config));
-    // Connections open on first use, so a network that does not work shows only now.
+    // A network that does not work may show only now.
     const Allocation probe = device_.allocate(sizeof(float), Device::Use::local);
     allreduce({probe.get(), 1, ElementType::float32, device_}, Reduce::sum);
-    drain();
+    device_.synchronize();
     is_connected_ = true;
   }
 
@@ -67,16 +69,13 @@ class Nccl final : public DeviceTransport {
 
   void join() override { cuda::order(stream_.get(), device_.stream(), event_.get()); }
 
+  void void_updates() override { *device_.abort_flag() = 1; }
+
  private:
   void begin() {
     if (communicator_ == nullptr) throw CollectiveError("the collective was aborted");
     if (is_connected_) deadline_ = Clock::now() + patience_.timeout();
     cuda::order(device_.stream(), stream_.get(), event_.get());
-  }
-
-  void drain() {
-    join();
-    device_.synchronize();
   }
 
   ncclResult_t state() const {
@@ -113,15 +112,22 @@ class Nccl final : public DeviceTransport {
     throw CollectiveError("NCCL failed: {}{}{}", ncclGetErrorString(result), detail.empty() ? "" : ": ", detail);
   }
 
-  /// An aborted kernel ends as if it had succeeded, and updates may already be queued behind it. The flag voids them.
+  /// An aborted kernel ends as if it had succeeded, and can make its neighbours' do so too, with updates already queued
+  /// behind them. So all ranks must have voided those before any aborts.
   void abort() {
-    if (communicator_ == nullptr) return;
-    *device_.abort_flag() = 1;
-    ncclCommAbort(std::exchange(communicator_, nullptr));
+    if (communicator_ != nullptr) {
+      void_updates();
+      const auto limit = Clock::now() + (is_connected_ ? peers_grace : 0ms);
+      while (cudaStreamQuery(stream_.get()) == cudaErrorNotReady && !patience_.have_all_aborted() &&
+             Clock::now() < limit) {
+        std::this_thread::sleep_for(100us);
+      }
+      ncclCommAbort(std::exchange(communicator_, nullptr));
+    }
     cudaStreamSynchronize(stream_.get());
     cudaStreamSynchronize(device_.stream());
     *device_.abort_flag() = 0;
-    device_.set_watchdog({});
+    device_.watch(nullptr, {});
   }
 
   cuda::CudaDevice& device_;
@@ -139,6 +145,8 @@ DeviceTransport* raylite_nccl_transport(Device& device, const char* host, const 
   // NCCL has no authentication, so it gets no listener that it does not need.
   setenv("NCCL_RAS_ENABLE", "0", 0);
   setenv("NCCL_SOCKET_IFNAME", ("=" + wire::interface_of(host)).c_str(), 0);
+  // All connections open at the start, where a failure can still fall back.
+  setenv("NCCL_RUNTIME_CONNECT", "0", 0);
   return new Nccl(static_cast<cuda::CudaDevice&>(device), patience);
 }
 

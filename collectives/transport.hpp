@@ -30,6 +30,8 @@ class Patience {
   /// Any thread may call this.
   void abort() { aborted_ = true; }
   bool is_aborted() const { return aborted_; }
+  void confirm_abort() { all_aborted_ = true; }
+  bool have_all_aborted() const { return all_aborted_; }
   Millis timeout() const { return timeout_; }
 
   void check_aborted() const {
@@ -48,6 +50,7 @@ class Patience {
  private:
   Millis timeout_;
   mutable std::atomic<bool> aborted_ = false;
+  std::atomic<bool> all_aborted_ = false;
 };
 
 /// A buffer cut into one part for each rank, in rank order. Parts may differ in length, or be empty.

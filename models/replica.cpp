@@ -71,8 +71,8 @@ Replica::Replica(const Model& model, const ReplicaOptions& options, Device& devi
   memory_.update = allocate<UpdateState>(sizeof(UpdateState));
 
   size_t bucket_end = gradients().count;
-  for (const auto& [stages, first] :
-       cut_into_buckets(training, training_stages, bucket_end, backend_->bucket_bytes())) {
+  const size_t bucket_bytes = options.has_peers ? backend_->bucket_bytes() : SIZE_MAX;
+  for (const auto& [stages, first] : cut_into_buckets(training, training_stages, bucket_end, bucket_bytes)) {
     buckets_.push_back({backend_->bind(stages, {training, memory_}), gradients().slice(first, bucket_end - first)});
     bucket_end = first;
   }

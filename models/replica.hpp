@@ -11,6 +11,7 @@ struct ReplicaOptions {
   Adam optimizer;
   uint64_t seed = 0;  ///< For the initial weights and for dropout.
   float pixel_scale = 1.0F / 255;
+  bool has_peers = true;         ///< Without any there is nothing to overlap, so the gradients come as one slice.
   graph::Arithmetic arithmetic;  ///< The CPU always computes in float32. With float16 the loss is scaled on any device.
 };
 

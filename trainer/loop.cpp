@@ -20,11 +20,12 @@ struct Split {
   Samples samples;
 };
 
-ReplicaOptions replica_options(const Job& job) {
+ReplicaOptions replica_options(const Job& job, int workers) {
   return {.batch = std::min(job.train.batch, job.train.global_batch.value()),
           .optimizer = job.optimizer.adam,
           .seed = static_cast<uint64_t>(job.train.seed),
           .pixel_scale = job.data.preprocess == "unit" ? 1.0F / 255 : 1,
+          .has_peers = workers > 1,
           .arithmetic = {element_type_named(job.train.precision), job.train.tf32}};
 }
 
@@ -42,7 +43,7 @@ class Loop {
   Loop(Rank& rank, const Job& job, const Inputs& inputs)
       : rank_(rank),
         job_(job),
-        replica_(model_from_keras(inputs.model_json), replica_options(job), rank.device()),
+        replica_(model_from_keras(inputs.model_json), replica_options(job, rank.size()), rank.device()),
         train_(rank, inputs.train),
         order_(train_.samples.size(), job.train.seed, job.data.shuffle),
         schedule_(job, train_.samples.size()) {

@@ -158,6 +158,7 @@ const std::byte* CudaDevice::prefetch(size_t bytes, const std::function<void(std
 }
 
 void CudaDevice::synchronize() {
+  if (collective_stream_ != nullptr) order(collective_stream_, stream(), marker_.get());
   check(cudaEventRecord(marker_.get(), stream()), "wait for the GPU");
   wait_for(marker_.get());
 }

@@ -39,12 +39,15 @@ class CudaDevice final : public Device {
 
   cudaStream_t stream() const { return stream_.get(); }
 
-  /// Waits for all queued work.
+  /// Waits for all queued work, collectives included.
   void synchronize();
 
   /// CUDA's own waits last for ever behind a collective whose peer has died, so ours poll, and call this meanwhile.
   /// It ends the wait by throwing.
-  void set_watchdog(std::function<void()> watchdog) { watchdog_ = std::move(watchdog); }
+  void watch(cudaStream_t collectives, std::function<void()> watchdog) {
+    collective_stream_ = collectives;
+    watchdog_ = std::move(watchdog);
+  }
   void wait_for(cudaEvent_t event) const;
 
   /// While this is not 0, queued updates do nothing. It is in pinned memory, so setting it overtakes the queue.
@@ -64,6 +67,7 @@ class CudaDevice final : public Device {
   Owned<cudaStream_t> copy_stream_ = make_stream();
   Owned<cudaEvent_t> marker_ = make_event();
   std::function<void()> watchdog_;
+  cudaStream_t collective_stream_ = nullptr;
   Allocation abort_flag_;
   /// Their number also bounds how far the host runs ahead, which keeps CUDA's queue from filling and blocking it.
   std::array<Slot, 16> uploads_;

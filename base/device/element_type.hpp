@@ -21,9 +21,8 @@ class BFloat16 {
     const bool is_nan = (whole & 0x7FFFFFFF) > 0x7F800000;
     bits_ = static_cast<uint16_t>((is_nan ? whole | 0x400000 : whole + 0x7FFF + (whole >> 16 & 1)) >> 16);
   }
-  constexpr operator float() const {
-    return std::bit_cast<float>(uint32_t{bits_} << 16);
-  }  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  constexpr operator float() const { return std::bit_cast<float>(uint32_t{bits_} << 16); }
 
  private:
   uint16_t bits_;

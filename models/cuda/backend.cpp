@@ -18,8 +18,9 @@ class Segment {
   /// The first run is made afresh, since libraries do things on first use that a capture forbids.
   void run() {
     if (!replays_ || !std::exchange(has_run_, true)) return launch_all();
-    if (!recording_ || recorded_workspace_ != context_.workspace()) record();
-    check(cudaGraphLaunch(recording_.get(), context_.stream()), "launch a CUDA graph");
+    if (std::exchange(recorded_workspace_, context_.workspace()) != context_.workspace())
+      recording_ = context_.record([this] { launch_all(); });
+    recording_();
   }
 
  private:
@@ -27,30 +28,11 @@ class Segment {
     for (const Launch& launch : launches_) launch();
   }
 
-  void record() {
-    context_.device().synchronize();  // Instantiating may wait for the device, and CUDA's wait cannot be ended.
-    // The default mode would also forbid what NCCL's threads are doing.
-    check(cudaStreamBeginCapture(context_.stream(), cudaStreamCaptureModeThreadLocal), "capture a CUDA graph");
-    cudaGraph_t graph = nullptr;
-    try {
-      launch_all();
-    } catch (...) {
-      if (cudaStreamEndCapture(context_.stream(), &graph) == cudaSuccess) cudaGraphDestroy(graph);
-      throw;
-    }
-    check(cudaStreamEndCapture(context_.stream(), &graph), "capture a CUDA graph");
-    const Owned<cudaGraph_t> owner(graph, cudaGraphDestroy);
-    cudaGraphExec_t executable = nullptr;
-    check(cudaGraphInstantiate(&executable, graph, 0), "instantiate a CUDA graph");
-    recording_ = {executable, cudaGraphExecDestroy};
-    recorded_workspace_ = context_.workspace();
-  }
-
   Launches launches_;
   Context& context_;
   bool replays_;
   bool has_run_ = false;
-  Owned<cudaGraphExec_t> recording_;
+  Launch recording_;
   const void* recorded_workspace_ = nullptr;
 };
 

@@ -31,6 +31,26 @@ void Context::reserve_workspace(size_t bytes) {
   workspace_bytes_ = bytes;
 }
 
+Launch Context::record(const Launch& launches) const {
+  device_.synchronize();  // Instantiating may wait for the device, and CUDA's wait cannot be ended.
+  // The default mode would also forbid what NCCL's threads are doing.
+  check(cudaStreamBeginCapture(stream(), cudaStreamCaptureModeThreadLocal), "capture a CUDA graph");
+  cudaGraph_t graph = nullptr;
+  try {
+    launches();
+  } catch (...) {
+    if (cudaStreamEndCapture(stream(), &graph) == cudaSuccess) cudaGraphDestroy(graph);
+    throw;
+  }
+  check(cudaStreamEndCapture(stream(), &graph), "capture a CUDA graph");
+  const Owned<cudaGraph_t> owner(graph, cudaGraphDestroy);
+  cudaGraphExec_t executable = nullptr;
+  check(cudaGraphInstantiate(&executable, graph, 0), "instantiate a CUDA graph");
+  return [recording = Owned<cudaGraphExec_t>(executable, cudaGraphExecDestroy), stream = stream()] {
+    check(cudaGraphLaunch(recording.get(), stream), "launch a CUDA graph");
+  };
+}
+
 Launch Context::bind_conversion(const float* weights, size_t rows, size_t columns, void* copy) const {
   return with_real([&]<class Real>(Real) {
     return bind(rows * columns, Convert<float, Real>{static_cast<uint32_t>(rows), static_cast<uint32_t>(columns),

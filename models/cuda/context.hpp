@@ -49,8 +49,12 @@ class Context {
 
   template <class Kernel>
   Launch bind(size_t count, const Kernel& kernel) const {
+    launch(stream(), 0, kernel);  // Loading it on first use could wait for ever behind a collective.
     return [=, stream = stream()] { launch(stream, count, kernel); };
   }
+
+  /// Captures what `launches` queues, without running it, and returns what replays it as one CUDA graph.
+  Launch record(const Launch& launches) const;
 
   /// Converts weights to the activations' type, and with more than one column transposes them.
   Launch bind_conversion(const float* weights, size_t rows, size_t columns, void* copy) const;

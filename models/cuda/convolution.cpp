@@ -41,7 +41,7 @@ struct BackwardFilter {
   }
 };
 
-/// Picks the fastest algorithm that is deterministic, fits, and really runs. Each pass needs descriptors of its own,
+/// Picks the fastest algorithm that fits and really runs. Each pass needs descriptors of its own,
 /// since they hold its math type.
 template <class Pass>
 Launch bind_pass(const ConvolutionDescriptors& described, const void* first, const void* second, void* result,
@@ -61,7 +61,7 @@ Launch bind_pass(const ConvolutionDescriptors& described, const void* first, con
         "time a convolution");
 
   for (const auto& timing : std::span(fastest_first).first(count)) {
-    if (timing.status != CUDNN_STATUS_SUCCESS || timing.determinism != CUDNN_DETERMINISTIC) continue;
+    if (timing.status != CUDNN_STATUS_SUCCESS) continue;
     // The search also tries the default math type, which must not bring TF32 back in.
     check(cudnnSetConvolutionMathType(convolution, is_float ? float_math : timing.mathType), "set a math type");
     size_t bytes = 0;
@@ -77,7 +77,9 @@ Launch bind_pass(const ConvolutionDescriptors& described, const void* first, con
     if (run() == CUDNN_STATUS_SUCCESS) return [run] { check(run(), "run a convolution"); };
   }
   throw Error(
-      "cuDNN has no algorithm for a convolution of this model that fits the GPU's free memory; lower train.batch");
+      "cuDNN cannot run a convolution of this model in {} within the GPU's free memory; lower train.batch, or try "
+      "another train.precision",
+      name_of(context.arithmetic().precision));
 }
 
 /// One layer's view of its operands as cuDNN wants them.

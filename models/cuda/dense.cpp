@@ -11,7 +11,7 @@ constexpr float one = 1;
 constexpr float zero = 0;
 constexpr size_t max_workspace_bytes = 32 << 20;
 constexpr int candidates = 8;
-constexpr int timed_runs = 4;
+constexpr int timed_runs = 10;
 constexpr const char* describing = "describe a product";
 
 /// As cuBLASLt sees it.
@@ -61,11 +61,12 @@ class Product {
   Launch try_to_bind() const {
     Launch best;
     float best_ms = 0;
-    for (const auto& suggestion : suggestions()) {
+    const auto found = suggestions();
+    for (const auto& suggestion : found) {
       context_->reserve_workspace(suggestion.workspaceSize);
       if (run(suggestion) != CUBLAS_STATUS_SUCCESS) continue;
       Launch launch = [*this, suggestion] { check(run(suggestion), "multiply"); };
-      if (const float ms = time(launch); !best || ms < best_ms) {
+      if (const float ms = found.size() > 1 ? time(launch) : 0; !best || ms < best_ms) {
         best = std::move(launch);
         best_ms = ms;
       }
@@ -115,11 +116,16 @@ class Product {
                           &choice.algo, context_->workspace(), choice.workspaceSize, context_->stream());
   }
 
+  /// As a graph, which is how it will run. Launched one by one, small products would measure only the host.
   float time(const Launch& launch) const {
+    const Launch replay = context_->record([&] {
+      for (int repeat = 0; repeat < timed_runs; ++repeat) launch();
+    });
+    replay();
     const auto start = make_event(cudaEventDefault);
     const auto end = make_event(cudaEventDefault);
     check(cudaEventRecord(start.get(), context_->stream()), "time a product");
-    for (int repeat = 0; repeat < timed_runs; ++repeat) launch();
+    replay();
     check(cudaEventRecord(end.get(), context_->stream()), "time a product");
     context_->device().wait_for(end.get());
     float ms = 0;

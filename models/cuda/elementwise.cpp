@@ -7,13 +7,20 @@ namespace {
 
 /// Enough to fill the largest GPU.
 constexpr uint32_t summing_threads = 1 << 18;
-constexpr uint32_t terms_per_thread = 96;
+constexpr uint32_t terms_per_thread = 128;
 
 uint32_t narrow(size_t count) { return static_cast<uint32_t>(count); }
 uint32_t divide_up(uint32_t count, uint32_t by) { return (count + by - 1) / by; }
 
 Epilogue bind_epilogue(const ops::Epilogue& epilogue, const Bindings& bindings) {
   return {bindings.address(epilogue.bias), epilogue.relu};
+}
+
+/// Calls `bind_kernel` with the widest pack of activations that divides the channels.
+Launches with_packs(int channels, const Context& context, const auto& bind_kernel) {
+  return {context.with_real([&]<class Real>(Real) {
+    return channels % wide == 0 ? bind_kernel(Pack<Real, wide>{}) : bind_kernel(Pack<Real, 1>{});
+  })};
 }
 
 /// Sums a matrix's rows in a fixed order, folding it to fewer rows until one is left.
@@ -37,11 +44,12 @@ Launches bind(const ops::LoadSamples& op, const Bindings& bindings, Context& con
 }
 
 Launches bind(const ops::Activate& op, const Bindings& bindings, Context& context) {
-  return {context.with_real([&]<class Real>(Real) {
-    return context.bind(count_of(bindings, op.output),
-                        Activate<Real>{narrow(op.channels), bind_epilogue(op.epilogue, bindings),
-                                       bindings.address<Real>(op.input), bindings.address<Real>(op.output)});
-  })};
+  return with_packs(op.channels, context, [&]<class Real, int Width>(Pack<Real, Width> pack) {
+    using Values = decltype(pack);
+    return context.bind(count_of(bindings, op.output) / Width,
+                        Activate<Real, Width>{narrow(op.channels / Width), bind_epilogue(op.epilogue, bindings),
+                                              bindings.address<Values>(op.input), bindings.address<Values>(op.output)});
+  });
 }
 
 Launches bind(const ops::ActivateGradient& op, const Bindings& bindings, Context& context) {
@@ -61,20 +69,23 @@ Launches bind(const ops::ActivateGradient& op, const Bindings& bindings, Context
 }
 
 Launches bind(const ops::MaxPool& op, const Bindings& bindings, Context& context) {
-  return {context.with_real([&]<class Real>(Real) {
-    return context.bind(count_of(bindings, op.output),
-                        MaxPool<Real>{op.window, bind_epilogue(op.epilogue, bindings), bindings.address<Real>(op.input),
-                                      bindings.address<Real>(op.output), bindings.address<uint8_t>(op.winners)});
-  })};
+  return with_packs(op.window.channels, context, [&]<class Real, int Width>(Pack<Real, Width> pack) {
+    using Values = decltype(pack);
+    return context.bind(
+        count_of(bindings, op.output) / Width,
+        MaxPool<Real, Width>{op.window, bind_epilogue(op.epilogue, bindings), bindings.address<Values>(op.input),
+                             bindings.address<Values>(op.output), bindings.address<Pack<uint8_t, Width>>(op.winners)});
+  });
 }
 
 Launches bind(const ops::MaxPoolGradient& op, const Bindings& bindings, Context& context) {
-  return {context.with_real([&]<class Real>(Real) {
-    return context.bind(
-        count_of(bindings, op.input_gradient),
-        MaxPoolGradient<Real>{op.window, bindings.address<Real>(op.output_gradient),
-                              bindings.address<uint8_t>(op.winners), bindings.address<Real>(op.input_gradient)});
-  })};
+  return with_packs(op.window.channels, context, [&]<class Real, int Width>(Pack<Real, Width> pack) {
+    using Values = decltype(pack);
+    return context.bind(count_of(bindings, op.input_gradient) / Width,
+                        MaxPoolGradient<Real, Width>{op.window, bindings.address<Values>(op.output_gradient),
+                                                     bindings.address<Pack<uint8_t, Width>>(op.winners),
+                                                     bindings.address<Values>(op.input_gradient)});
+  });
 }
 
 Launches bind(const ops::Drop& op, const Bindings& bindings, Context& context) {

@@ -2,15 +2,18 @@
 
 #define RAYLITE_KERNEL(...) template void launch(cudaStream_t, size_t, const __VA_ARGS__&)
 
-#define RAYLITE_KERNELS_FOR(Real)         \
-  RAYLITE_KERNEL(LoadSamples<Real>);      \
-  RAYLITE_KERNEL(Activate<Real>);         \
-  RAYLITE_KERNEL(ActivateGradient<Real>); \
-  RAYLITE_KERNEL(MaxPool<Real>);          \
-  RAYLITE_KERNEL(MaxPoolGradient<Real>);  \
-  RAYLITE_KERNEL(Drop<Real>);             \
-  RAYLITE_KERNEL(Score<Real>);            \
-  RAYLITE_KERNEL(Recanvas<Real>);         \
+#define RAYLITE_KERNELS_FOR(Real)              \
+  RAYLITE_KERNEL(LoadSamples<Real>);           \
+  RAYLITE_KERNEL(Activate<Real, 1>);           \
+  RAYLITE_KERNEL(Activate<Real, wide>);        \
+  RAYLITE_KERNEL(ActivateGradient<Real>);      \
+  RAYLITE_KERNEL(MaxPool<Real, 1>);            \
+  RAYLITE_KERNEL(MaxPool<Real, wide>);         \
+  RAYLITE_KERNEL(MaxPoolGradient<Real, 1>);    \
+  RAYLITE_KERNEL(MaxPoolGradient<Real, wide>); \
+  RAYLITE_KERNEL(Drop<Real>);                  \
+  RAYLITE_KERNEL(Score<Real>);                 \
+  RAYLITE_KERNEL(Recanvas<Real>);              \
   RAYLITE_KERNEL(Convert<float, Real>)
 
 RAYLITE_KERNELS_FOR(float);

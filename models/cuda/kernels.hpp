@@ -12,7 +12,8 @@
 /// time, and a kernel can be run on the host to test it. `Real` is the type of activations; arithmetic is in float.
 namespace raylite::cuda {
 
-/// Queues `kernel(i)` for each i below `count`. instances.inl lists the kernels.
+/// Queues `kernel(i)` for each i below `count`. With no count it only loads the kernel. instances.inl lists the
+/// kernels.
 template <class Kernel>
 void launch(cudaStream_t stream, size_t count, const Kernel& kernel);
 
@@ -42,15 +43,26 @@ struct LoadSamples {
   }
 };
 
-template <class Real>
+/// Neighbouring channels that one thread loads or stores at once. Kernels with a `Width` take indices in packs.
+template <class T, int Width>
+struct alignas(sizeof(T) * Width) Pack {
+  T at[Width];
+};
+inline constexpr int wide = 8;
+
+template <class Real, int Width>
 struct Activate {
-  uint32_t channels;
+  uint32_t packs_per_pixel;
   Epilogue epilogue;
-  const Real* input;
-  Real* output;
+  const Pack<Real, Width>* input;
+  Pack<Real, Width>* output;
 
   RAYLITE_EVERYWHERE void operator()(uint32_t i) const {
-    output[i] = static_cast<Real>(epilogue(static_cast<float>(input[i]), i % channels));
+    Pack<Real, Width> values = input[i];
+    const uint32_t first_channel = i % packs_per_pixel * Width;
+    for (int k = 0; k < Width; ++k)
+      values.at[k] = static_cast<Real>(epilogue(static_cast<float>(values.at[k]), first_channel + k));
+    output[i] = values;
   }
 };
 
@@ -83,8 +95,13 @@ struct Fold {
   bool accumulates;
 
   RAYLITE_EVERYWHERE void operator()(uint32_t i) const {
+    constexpr uint32_t burst = 16;  // Loads that are in flight together.
     float sum = 0;
-    for (uint32_t at = i; at < count; at += stride) sum += input[at];
+    for (uint32_t first = i; first < count; first += burst * stride) {
+      float terms[burst];
+      for (uint32_t k = 0; k < burst; ++k) terms[k] = first + k * stride < count ? input[first + k * stride] : 0;
+      for (const float term : terms) sum += term;
+    }
     sums[i] = accumulates ? sums[i] + sum : sum;
   }
 };
@@ -106,57 +123,68 @@ struct Place {
   }
 };
 
-template <class Real>
+template <class Real, int Width>
 struct MaxPool {
   ops::Window window;
   Epilogue epilogue;
-  const Real* input;
-  Real* output;
-  uint8_t* winners;
+  const Pack<Real, Width>* input;
+  Pack<Real, Width>* output;
+  Pack<uint8_t, Width>* winners;
 
   RAYLITE_EVERYWHERE void operator()(uint32_t i) const {
-    const Place place = Place::of(i, window.output, window.channels);
+    const int packs = window.channels / Width;
+    const Place place = Place::of(i, window.output, packs);
     const int top = place.y * window.strides.height - window.padding.height;
     const int left = place.x * window.strides.width - window.padding.width;
-    float best = 0;
-    int winner = -1;
+    Pack<Real, Width> best{};
+    Pack<uint8_t, Width> winner{};
+    bool is_first = true;
     for (int y = 0; y < window.size.height; ++y) {
       for (int x = 0; x < window.size.width; ++x) {
         if (!window.input.contains(top + y, left + x)) continue;
-        const auto value = static_cast<float>(input[place.moved_to(top + y, left + x, window.input, window.channels)]);
-        if (winner >= 0 && !(value > best)) continue;
-        best = value;
-        winner = y * window.size.width + x;
+        const Pack<Real, Width> values = input[place.moved_to(top + y, left + x, window.input, packs)];
+        for (int k = 0; k < Width; ++k) {
+          if (!is_first && !(static_cast<float>(values.at[k]) > static_cast<float>(best.at[k]))) continue;
+          best.at[k] = values.at[k];
+          winner.at[k] = static_cast<uint8_t>(y * window.size.width + x);
+        }
+        is_first = false;
       }
     }
-    output[i] = static_cast<Real>(epilogue(best, place.channel));
-    winners[i] = static_cast<uint8_t>(winner);
+    for (int k = 0; k < Width; ++k)
+      best.at[k] = static_cast<Real>(epilogue(static_cast<float>(best.at[k]), place.channel * Width + k));
+    output[i] = best;
+    winners[i] = winner;
   }
 };
 
 /// Each input cell gathers from the windows that cover it, which needs no atomics.
-template <class Real>
+template <class Real, int Width>
 struct MaxPoolGradient {
   ops::Window window;
-  const Real* gradient;
-  const uint8_t* winners;
-  Real* input_gradient;
+  const Pack<Real, Width>* gradient;
+  const Pack<uint8_t, Width>* winners;
+  Pack<Real, Width>* input_gradient;
 
   RAYLITE_EVERYWHERE void operator()(uint32_t i) const {
-    const Place place = Place::of(i, window.input, window.channels);
+    const int packs = window.channels / Width;
+    const Place place = Place::of(i, window.input, packs);
     const int down = place.y + window.padding.height;
     const int across = place.x + window.padding.width;
-    float sum = 0;
+    float sums[Width]{};
     for (int y = down / window.strides.height; y >= 0 && down - y * window.strides.height < window.size.height; --y) {
       for (int x = across / window.strides.width; x >= 0 && across - x * window.strides.width < window.size.width;
            --x) {
         if (!window.output.contains(y, x)) continue;
-        const uint32_t at = place.moved_to(y, x, window.output, window.channels);
+        const Pack<Real, Width> values = gradient[place.moved_to(y, x, window.output, packs)];
+        const Pack<uint8_t, Width> winner = winners[place.moved_to(y, x, window.output, packs)];
         const int cell = (down - y * window.strides.height) * window.size.width + across - x * window.strides.width;
-        if (winners[at] == cell) sum += static_cast<float>(gradient[at]);
+        for (int k = 0; k < Width; ++k) sums[k] += winner.at[k] == cell ? static_cast<float>(values.at[k]) : 0;
       }
     }
-    input_gradient[i] = static_cast<Real>(sum);
+    Pack<Real, Width> result;
+    for (int k = 0; k < Width; ++k) result.at[k] = static_cast<Real>(sums[k]);
+    input_gradient[i] = result;
   }
 };
 

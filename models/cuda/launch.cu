@@ -18,7 +18,11 @@ __global__ void __launch_bounds__(block_threads) run(const uint32_t count, const
 
 template <class Kernel>
 void launch(cudaStream_t stream, size_t count, const Kernel& kernel) {
-  if (count == 0) return;
+  if (count == 0) {
+    cudaFuncAttributes ignored{};
+    cudaFuncGetAttributes(&ignored, run<Kernel>);
+    return;
+  }
   cudaLaunchConfig_t config{};
   config.gridDim = static_cast<uint32_t>((count + block_threads - 1) / block_threads);
   config.blockDim = block_threads;

@@ -11,7 +11,7 @@ class Options {
   explicit Options(Json config) : unread_(std::move(config)) {}
 
   template <class T>
-  T take(const std::string& key, T otherwise) {
+  T take(const std::string& key, const T& otherwise) {
     const Json value = unread_.value(key, Json());
     unread_.erase(key);
     return value.is_null() ? otherwise : value.get<T>();

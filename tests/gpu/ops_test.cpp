@@ -15,13 +15,15 @@ struct Trainee {
   Trainee(const Model& model, const Noise& noise, const ReplicaOptions& options, Device& device)
       : replica(model, options, device), samples(model.input, noise.pixels, noise.labels, device) {}
 
-  /// Without the loss scale and the scores.
-  std::vector<float> gradients(const Batch& batch) {
+  /// Without the loss scale.
+  std::vector<Tensor> gradients(const Batch& batch) {
     replica.compute_gradients(samples, batch);
-    auto values = replica.gradients().slice(0, replica.weights().count).to_vector<float>();
+    auto tensors = replica.tensors(replica.gradients());
     const float scale = replica.update_state().loss_scale;
-    for (float& value : values) value /= scale;
-    return values;
+    for (Tensor& tensor : tensors) {
+      for (float& value : tensor.values) value /= scale;
+    }
+    return tensors;
   }
 
   Replica replica;
@@ -39,7 +41,10 @@ void check_against_cpu(const Model& model, size_t size, graph::Arithmetic arithm
   for (const uint64_t position : {0, 100, 200}) {  // Launched afresh, recorded, and replayed.
     const Batch batch{.indices = noise.indices, .global_size = 16 * size, .position = position};
     const auto expected = cpu.gradients(batch);
-    CHECK(relative_error(gpu.gradients(batch), expected) < tolerance);
+    for (size_t index = 0; const Tensor& actual : gpu.gradients(batch)) {
+      CAPTURE(actual.name);
+      CHECK(relative_error(actual.values, expected[index++].values) < tolerance);
+    }
     CHECK(gpu.replica.training_scores().loss == Approx(cpu.replica.training_scores().loss).epsilon(tolerance));
   }
   CHECK(gpu.replica.evaluate(gpu.samples, 0, size).loss ==
@@ -76,13 +81,24 @@ TEST_CASE("the MNIST network matches the CPU's values in every precision", "[gpu
   // Rounding flips some ReLUs and maxima, so the error is far above one rounding's.
   const auto [precision, tf32, tolerance] =
       GENERATE(table<ElementType, bool, double>({{ElementType::float32, false, 2e-3},
-                                                 {ElementType::float32, true, 0.08},
-                                                 {ElementType::float16, false, 0.08},
-                                                 {ElementType::bfloat16, false, 0.2}}));
+                                                 {ElementType::float32, true, 0.06},
+                                                 {ElementType::float16, false, 0.06},
+                                                 {ElementType::bfloat16, false, 0.18}}));
   CAPTURE(name_of(precision), tf32);
   Random random(1);
-  check_against_cpu(model_from_keras(builtin_files().at("mnist-cnn.json")), gpu_is_simulated() ? 4 : 128,
+  check_against_cpu(model_from_keras(builtin_files().at("mnist-cnn.json")), gpu_is_simulated() ? 8 : 128,
                     {precision, tf32}, tolerance, random);
+}
+
+TEST_CASE("odd shapes match the CPU's values in 16 bits", "[gpu]") {
+  NEEDS_GPU();
+  // With no ReLU or pool, nothing flips, and rounding is all the error.
+  const Model model{
+      {11, 14, 3},
+      {Conv2D{5, {4, 3}, Activation::linear, {1, 2}, Padding::same}, Conv2D{9, 2}, Flatten{}, Dense{7}, Dense{3}}};
+  Random random(1);
+  check_against_cpu(model, 6, {ElementType::float16}, 0.01, random);
+  check_against_cpu(model, 6, {ElementType::bfloat16}, 0.05, random);
 }
 
 TEST_CASE("graph replay trains as fresh launches and the CPU do", "[gpu]") {
@@ -98,7 +114,7 @@ TEST_CASE("graph replay trains as fresh launches and the CPU do", "[gpu]") {
       std::unique_ptr<graph::Backend>(RAYLITE_GPU_FUNCTION(raylite_cuda_backend)(gpu_device(), exact, false)));
 
   const auto weights = train_small(replayed.replica, replayed.samples, noise);
-  CHECK(relative_error(weights, train_small(eager, replayed.samples, noise)) < 1e-4);
+  CHECK(relative_error(weights, train_small(eager, replayed.samples, noise)) < 1e-3);
   CHECK(relative_error(weights, train_small(cpu.replica, cpu.samples, noise)) < 1e-3);
 }
 

@@ -40,20 +40,22 @@ struct TwoNodes {
   Sandbox other;
 };
 
-/// Rank 1 takes one step, and then dies inside the next one's reduction, after the ranks have agreed on it.
+/// Rank 1 takes one step, and dies in the next with the first of two buckets in flight.
 bool weights_survive_a_lost_peer(Rank& rank) {
   Replica replica({{2000}, {Dense{2000}, Dense{3}}}, {.batch = 1}, rank.device());
   const std::vector<uint8_t> pixels(2000, 9);
   const std::vector<int32_t> labels{1};
   const std::vector<uint32_t> first{0};
   Samples samples({2000}, pixels, labels, rank.device());
-  replica.compute_gradients(samples, {first});
   std::vector<float> before;
   try {
     for (int step = 0;; ++step) {
       before = replica.weights().to_vector<float>();
-      rank.collectives().allreduce(replica.gradients(), Reduce::average);
-      if (step == 1 && rank.index() == 1) raise(SIGKILL);
+      replica.compute_gradients(samples, {first}, [&](Elements bucket) {
+        rank.collectives().start_allreduce(bucket, Reduce::average);
+        if (step == 1 && rank.index() == 1) raise(SIGKILL);
+      });
+      rank.collectives().finish();
       replica.apply(0.01F);
       replica.update_state();
     }
@@ -94,13 +96,13 @@ TEST_CASE_METHOD(TwoNodes, "a killed NCCL rank frees the other, which applies no
   const auto survive = [](Rank& rank, const std::string& verdict) {
     write_file(verdict, weights_survive_a_lost_peer(rank) ? "whole" : "changed");
   };
-  // The survivor may notice first, and then returns.
+
   CHECK_THROWS_WITH(group.run(survive, (head / "verdict").string()), Says("rank 1 was lost"));
   REQUIRE(eventually([&] { return fs::exists(head / "verdict"); }));
   CHECK(read_file(head / "verdict") == "whole");
 }
 
-TEST_CASE_METHOD(TwoNodes, "an aborted NCCL group forms again", "[gpu]") {
+TEST_CASE_METHOD(TwoNodes, "an NCCL group forms again after a rank's error", "[gpu]") {
   NEEDS_GPU();
   start();
   const Driver driver(head / "home");

@@ -8,8 +8,10 @@ using Catch::Approx;
 #include <catch2/catch.hpp>
 #endif
 
+#include <deque>
 #include <functional>
 #include <random>
+#include <span>
 #include <string>
 
 #include "base/clock.hpp"

@@ -12,7 +12,10 @@ GroupMember::Prepared GroupMember::prepare(int generation) {
     old = std::move(group_);
     generation_ = generation;
   }
-  if (old) old->abort();
+  if (old) {
+    old->abort();
+    old->confirm_abort();
+  }
   old.reset();  // Outside the lock, since it may wait for the device.
   const actors::Cluster& cluster = actors::Cluster::current();
   return {endpoint_.emplace(cluster.network(), cluster.access().node, device()).contact, device().name()};
@@ -46,10 +49,12 @@ void GroupMember::command(std::string command) {
   if (group_) group_->offer(commands_received_);
 }
 
-void GroupMember::abort(int generation) {
+void GroupMember::abort(int generation, bool have_all_aborted) {
   const std::lock_guard lock(mutex_);
   aborted_generation_ = generation;
-  if (group_ && generation >= generation_) group_->abort();
+  if (!group_ || generation < generation_) return;
+  group_->abort();
+  if (have_all_aborted) group_->confirm_abort();
 }
 
 fs::path GroupMember::fetch(const store::Blob& file) { return actors::Cluster::current().store().fetch(file); }

@@ -26,7 +26,7 @@ class GroupMember final : private Rank {
 
   // These two arrive as interrupts.
   void command(std::string command);
-  void abort(int generation);
+  void abort(int generation, bool have_all_aborted);
 
  private:
   int index() const override { return group_->rank(); }

@@ -2,6 +2,7 @@
 
 #include "actors/cluster.hpp"
 #include "base/log.hpp"
+#include "scheduler/protocol.hpp"
 #include "trainer/group/member.hpp"
 
 namespace raylite {
@@ -97,9 +98,19 @@ void WorkerGroup::finish_all(std::vector<const actors::Call*> calls) try {
     calls.erase(calls.begin() + static_cast<ptrdiff_t>(*ready));
   }
 } catch (...) {
-  for (const auto& member : members_) member.interrupt<&GroupMember::abort>(generation_);
-  choice_.reset();
+  abort();
   throw;
+}
+
+/// In two rounds, since stopping NCCL on one rank is safe only once the others have voided their queued updates.
+void WorkerGroup::abort() {
+  const bool uses_nccl = choice_ && choice_->kind == CollectiveKind::nccl;
+  choice_.reset();
+  std::vector<Future<void>> answers;
+  for (const auto& member : members_) answers.push_back(member.interrupt<&GroupMember::abort>(generation_, false));
+  const auto deadline = Clock::now() + (uses_nccl ? scheduler::heartbeat_deadline : 0ms);
+  for (const actors::Call* answer : calls_of(answers)) actors::Call::wait_any(std::array{answer}, deadline);
+  for (const auto& member : members_) member.interrupt<&GroupMember::abort>(generation_, true);
 }
 
 void WorkerGroup::send_command(const std::string& command) {

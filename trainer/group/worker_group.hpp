@@ -62,6 +62,7 @@ class WorkerGroup {
  private:
   std::vector<std::string> run_encoded(const std::string& function, const std::string& arguments);
   void finish_all(std::vector<const actors::Call*> calls);
+  void abort();
 
   GroupOptions options_;
   std::vector<Actor<group::GroupMember>> members_;

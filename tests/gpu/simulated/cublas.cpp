@@ -87,8 +87,8 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDe
   if (own(description).epilogue != CUBLASLT_EPILOGUE_DEFAULT && simulated::setting("SIMULATED_NO_EPILOGUE", 0) != 0) {
     return CUBLAS_STATUS_NOT_SUPPORTED;
   }
-  *count = 1;
-  results[0] = {.workspaceSize = 2000, .state = ok};
+  *count = own(description).epilogue == CUBLASLT_EPILOGUE_BIAS ? 2 : 1;  // Timing is slow here, so most get no choice.
+  results[0] = results[1] = {.workspaceSize = 2000, .state = ok};
   return ok;
 }
 

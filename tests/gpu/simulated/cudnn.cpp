@@ -45,13 +45,12 @@ cudnnStatus_t describe(cudnnTensorStruct* tensor, cudnnTensorFormat_t format, cu
   return format == CUDNN_TENSOR_NHWC ? ok : CUDNN_STATUS_NOT_SUPPORTED;
 }
 
-/// The fastest is not deterministic, and the next does not run, so only the third will do.
+/// The fastest failed its timing, and the next does not run, so only the third will do.
 template <class Timing>
 cudnnStatus_t rank_algorithms(int* count, Timing* timings) {
   for (*count = 0; *count < 3; ++*count) {
     timings[*count] = {.algo = static_cast<decltype(Timing::algo)>(*count),
-                       .status = ok,
-                       .determinism = *count == 0 ? CUDNN_NON_DETERMINISTIC : CUDNN_DETERMINISTIC};
+                       .status = *count == 0 ? CUDNN_STATUS_ALLOC_FAILED : ok};
   }
   return ok;
 }
