@@ -11,6 +11,8 @@ add_project_arguments(
   # Designated initializers leave fields at their defaults on purpose.
   '-Wno-missing-field-initializers',
   '-DMSGPACK_NO_BOOST',
+  # Small enough for malloc's quickest path; a zone is made for every message.
+  '-DMSGPACK_ZONE_CHUNK_SIZE=1000',
   language: 'cpp',
 )
 root = include_directories('.')
@@ -23,10 +25,13 @@ subdir('actors')
 subdir('collectives')
 subdir('models')
 subdir('trainer')
+library_dep = declare_dependency(dependencies: [worker_group_dep, data_dep, models_dep])
+subdir('examples')
+subdir('bench')
 
 subdir('cli')
 
-node = executable('raylite-node', 'cli/node_main.cpp', dependencies: node_dep)
+node = executable('raylite-node', 'cli/node_main.cpp', 'cli/demo_actors.cpp', dependencies: [node_dep, actors_dep])
 raylite = executable('raylite', cli_sources, cpp_args: cli_arguments, dependencies: cli_dependencies)
 
 programs = [raylite, node]

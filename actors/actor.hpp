@@ -7,8 +7,6 @@
 namespace raylite {
 namespace actors {
 
-enum class Lane : uint8_t;
-
 /// An actor of any class, called by name with arguments that are already msgpack.
 class Handle {
  public:
@@ -24,14 +22,11 @@ class Handle {
   /// Ends it at once and for good.
   void kill() const;
 
-  /// The start of a call. Append an array of arguments and pass it to `send` or `send_at_once`.
-  static std::string begin_call(std::string_view method);
-  Call send(std::string call) const;
-  Call send_at_once(std::string call) const;
+  /// `write_arguments` writes their array. With `at_once` the call bypasses the mailbox.
+  Call send(std::string_view method, const std::function<void(wire::Sink&)>& write_arguments,
+            bool at_once = false) const;
 
  private:
-  Call send_on(Lane lane, std::string call) const;
-
   std::string id_;
 };
 
@@ -46,26 +41,36 @@ class Actor : public actors::Handle {
 
   /// An actor runs one call at a time, each at most once, and one process's calls in the order that they were made.
   template <auto Method>
-  Future<typename actors::SignatureOf<Method>::Result> call(const auto&... arguments) const {
-    return Future<typename actors::SignatureOf<Method>::Result>(send(encode<Method>(arguments...)));
+  auto call(const auto&... arguments) const {
+    return send_typed<Method>(false, arguments...);
   }
 
-  /// Bypasses the mailbox: the method runs on a second thread, beside the current call. It must be quick and safe
+  /// Bypasses the mailbox: the method runs on a second thread, beside the current call. It must be quick, and safe
   /// there.
   template <auto Method>
-  Future<typename actors::SignatureOf<Method>::Result> interrupt(const auto&... arguments) const {
-    return Future<typename actors::SignatureOf<Method>::Result>(send_at_once(encode<Method>(arguments...)));
+  auto interrupt(const auto&... arguments) const {
+    return send_typed<Method>(true, arguments...);
   }
 
  private:
   template <auto Method>
-  static std::string encode(const auto&... arguments) {
+  auto send_typed(bool at_once, const auto&... arguments) const {
+    using Signature = actors::SignatureOf<Method>;
     constexpr std::string_view name = actors::class_of<Class>().template name_of<Method>();
-    return actors::SignatureOf<Method>::encode(begin_call(name), arguments...);
+    const auto write_arguments = [&](wire::Sink& sink) { Signature::encode(sink, arguments...); };
+    return Future<typename Signature::Result>(send(name, std::cref(write_arguments), at_once));
   }
 };
 
 namespace this_actor {
+
+/// Its id, name and node, and how many times it has been restarted.
+const scheduler::ActorInfo& info();
+
+template <class Class>
+Actor<Class> handle() {
+  return Actor<Class>(actors::Handle(info().id));
+}
 
 /// Sends bytes to the current call's caller ahead of its result. Call it from the method's own thread.
 void stream(std::string_view bytes);

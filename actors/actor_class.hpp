@@ -24,23 +24,35 @@ namespace raylite::actors {
 
 inline constexpr size_t max_constructor_arguments = 8;
 
+/// Thrown once all of a constructor's parameter types have been noted, so that it does not run.
+struct AllTypesSeen {};
+
 /// Becomes whichever type the constructor takes, which C++ gives no other way to learn.
 template <class Class, size_t Position>
 struct ConstructorArgument {
   Arguments arguments;
+  std::vector<std::string>* types = nullptr;
 
   template <class T>
     requires(!std::is_same_v<T, Class>)
   operator T() const {  // NOLINT(google-explicit-constructor)
-    return wire::convert<T>(arguments[Position]);
+    if (types == nullptr) return take_argument<T>(arguments, Position);
+    (*types)[Position] = readable_name(typeid(T));
+    if (std::ranges::count(*types, "") == 0) throw AllTypesSeen();
+    return T();
   }
 };
 
 template <class Class, size_t... Positions>
 constexpr bool takes_arguments(std::index_sequence<Positions...>) {
-  return std::is_constructible_v<Class, ConstructorArgument<Class, Positions>...>;
+  // C++20 would also fill an aggregate's members one by one, whether or not they can travel.
+  if constexpr (std::is_aggregate_v<Class> && sizeof...(Positions) > 0)
+    return false;
+  else
+    return std::is_constructible_v<Class, ConstructorArgument<Class, Positions>...>;
 }
 
+/// These two try each number of arguments in turn.
 template <class Class, size_t... Positions>
 std::shared_ptr<void> construct(Arguments arguments) {
   constexpr size_t count = sizeof...(Positions);
@@ -52,6 +64,19 @@ std::shared_ptr<void> construct(Arguments arguments) {
   } else {
     throw_argument_count(arguments.size());
   }
+}
+
+template <class Class, size_t... Positions>
+void list_constructors(std::vector<std::vector<std::string>>& parameters) {
+  constexpr size_t count = sizeof...(Positions);
+  if constexpr (takes_arguments<Class>(std::index_sequence<Positions...>())) {
+    [[maybe_unused]] auto& types = parameters.emplace_back(count);
+    try {
+      if constexpr (count > 0) std::make_shared<Class>(ConstructorArgument<Class, Positions>{{}, &types}...).reset();
+    } catch (const AllTypesSeen&) {  // NOLINT(bugprone-empty-catch)
+    }
+  }
+  if constexpr (count < max_constructor_arguments) list_constructors<Class, Positions..., count>(parameters);
 }
 
 template <auto Value>
@@ -78,13 +103,15 @@ struct ActorClass {
   }
 
   template <auto Method>
-  static std::string invoke(void* actor, Arguments arguments, std::string reply) {
-    return SignatureOf<Method>::invoke(std::bind_front(Method, static_cast<Class*>(actor)), arguments,
-                                       std::move(reply));
+  static std::optional<Call> invoke(void* actor, Arguments arguments, wire::Sink& reply) {
+    return SignatureOf<Method>::invoke(std::bind_front(Method, static_cast<Class*>(actor)), arguments, reply);
   }
 
   bool enroll() const {
-    return register_class(name, {construct<Class>, {{std::string(name_of<Methods>()), {invoke<Methods>}}...}});
+    return register_class({std::string(name),
+                           construct<Class>,
+                           list_constructors<Class>,
+                           {{std::string(name_of<Methods>()), {invoke<Methods>, SignatureOf<Methods>::describe}}...}});
   }
 };
 

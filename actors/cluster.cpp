@@ -1,5 +1,6 @@
 #include "actors/cluster.hpp"
 
+#include "base/hash.hpp"
 #include "base/log.hpp"
 
 namespace raylite::actors {
@@ -27,9 +28,12 @@ Cluster::Cluster(scheduler::Access access, std::string_view job_name, scheduler:
     : Cluster(std::move(access), scheduler::new_job_id(job_name), std::move(program), false) {
   // The head ends the job when this connection closes, so it goes to the thread that is always reading.
   scheduler::Channel lifeline = connect_to_head();
-  lifeline.ask<scheduler::JobInfo>(scheduler::StartJob{job_, access_.node, unix_seconds()});
+  job_agent_ = lifeline.ask<scheduler::JobInfo>(scheduler::StartJob{job_, access_.node, unix_seconds()}).agent_address;
   owns_job_ = true;
   std::call_once(directory_made_, [&] { directory_.emplace(network_, std::move(lifeline)); });
+  relay_.emplace(*network_, access_.head_address, job_);
+  if (access_.node.empty()) access_.store_folder = make_temporary_folder();
+  if (const fs::path file = program_.executable.path; file.is_absolute()) program_.executable = share(file);
 }
 
 Cluster::~Cluster() {
@@ -38,6 +42,7 @@ Cluster::~Cluster() {
   } catch (const std::exception& error) {
     log::warning("{}", error.what());
   }
+  if (std::error_code ignored; owns_job_ && access_.node.empty()) fs::remove_all(access_.store_folder, ignored);
   current_cluster = nullptr;
 }
 
@@ -46,9 +51,19 @@ Cluster& Cluster::current() {
   throw Error("actors can be used only while a raylite::Runtime exists");
 }
 
-void Cluster::note_job(const std::string& note) {
+store::Blob Cluster::put(const std::string& name, std::string_view bytes) const {
+  if (access_.node.empty()) return store().upload_object(job_agent_, name, bytes);
+  return store::Blob::of(store().append_object(name, bytes), access_.agent_address);
+}
+
+store::Blob Cluster::share(const fs::path& file) const {
+  if (!access_.node.empty()) return store::Blob::of(file, access_.agent_address);
+  return put(fmt::format("{}/{}-{}", job_, random_hex(4), file.filename().string()), read_file(file));
+}
+
+void Cluster::note_job(const std::optional<std::string>& note, const std::optional<std::string>& control_address) {
   try {
-    ask(scheduler::NoteJob{job_, note});
+    ask(scheduler::NoteJob{job_, note, control_address});
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the job's log has the same news.
   }
 }

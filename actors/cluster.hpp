@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/directory.hpp"
+#include "actors/output_relay.hpp"
 #include "scheduler/store/store.hpp"
 
 namespace raylite::actors {
@@ -11,7 +12,8 @@ class Cluster {
   /// For a process that an agent started.
   explicit Cluster(const scheduler::Assignment& assignment);
   /// For a program that a user started: it becomes the driver of a new job, which ends with this object.
-  Cluster(scheduler::Access access, std::string_view job_name, scheduler::Program program);
+  /// Its actors run `program`, whose executable is a file here or, by default, raylite.
+  Cluster(scheduler::Access access, std::string_view job_name, scheduler::Program program = {});
   ~Cluster();
 
   static Cluster& current();
@@ -31,8 +33,13 @@ class Cluster {
     return head_->ask<Answer>(std::move(request));
   }
 
-  /// Sets the line that `raylite jobs` shows for this job, if the head can be reached.
-  void note_job(const std::string& note);
+  /// Stores an object on this node or, from outside the cluster, on the head's.
+  store::Blob put(const std::string& name, std::string_view bytes) const;
+  /// Lets any node get a file of this machine's.
+  store::Blob share(const fs::path& file) const;
+
+  /// Sets the line that `raylite jobs` shows for this job, or where it takes requests, if the head can be reached.
+  void note_job(const std::optional<std::string>& note, const std::optional<std::string>& control_address = {});
 
   /// The live ones.
   std::vector<scheduler::NodeInfo> nodes();
@@ -53,6 +60,8 @@ class Cluster {
   std::optional<scheduler::Channel> head_;
   std::once_flag directory_made_;
   std::optional<Directory> directory_;
+  std::string job_agent_;
+  std::optional<OutputRelay> relay_;
 };
 
 }  // namespace raylite::actors

@@ -1,6 +1,5 @@
 #include "actors/link.hpp"
 
-#include "actors/call_format.hpp"
 #include "actors/errors.hpp"
 #include "base/bytes.hpp"
 
@@ -26,22 +25,37 @@ bool Link::has_room() const {
   return unanswered_.size() < max_calls_in_flight && bytes_in_flight_ < max_bytes_in_flight;
 }
 
-std::shared_ptr<Outcome> Link::send(Lane lane, std::string call) {
-  if (call.size() > max_call_bytes)
-    throw Error("a call of {} bytes is over the limit of {}", call.size(), max_call_bytes);
+std::shared_ptr<Outcome> Link::send(Lane lane, Outgoing call) {
+  if (call.bytes.size() > max_call_bytes)
+    throw Error("a call of {} bytes is over the limit of {}", call.bytes.size(), max_call_bytes);
   if (lane == Lane::mailbox && !has_room()) wait(std::array{this}, [this] { return has_room(); }, never);
 
   auto outcome = std::make_shared<Outcome>();
+  // Each room also takes a descriptor, so it counts for more than a small one holds.
+  const size_t bytes =
+      call.room ? std::max(call.shared_bytes, max_bytes_in_flight / max_rooms_in_flight) : call.bytes.size();
   const std::lock_guard lock(mutex_);
-  bytes_in_flight_ += call.size();
-  unanswered_.emplace(++last_call_, Unanswered{outcome, call.size()});
+  bytes_in_flight_ += bytes;
+  unanswered_.emplace(++last_call_, Unanswered{outcome, bytes, std::move(call.room)});
+  Unsent unsent{lane, {0, last_call_, call.shared_bytes}, std::move(call.bytes)};
   switch (info_.state) {
-    case ActorState::running: transmit({lane, last_call_, std::move(call)}); break;
+    case ActorState::running: transmit(std::move(unsent)); break;
     case ActorState::ended: fail_calls(info_.reason); break;
-    default: unsent_.push_back({lane, last_call_, std::move(call)});
+    default: unsent_.push_back(std::move(unsent));
   }
   wake_waiters();  // Using a socket may have swallowed the signal that they sleep on.
   return outcome;
+}
+
+void Link::settle(Outcome& outcome, std::string result, std::exception_ptr failure) {
+  const std::lock_guard lock(mutex_);
+  if (outcome.is_settled) return;
+  const auto owner = std::make_shared<std::string>(std::move(result));
+  outcome.owner = owner;
+  outcome.result = *owner;
+  outcome.failure = std::move(failure);
+  outcome.is_settled = true;
+  wake_waiters();
 }
 
 void Link::transmit(Unsent unsent) {
@@ -50,14 +64,15 @@ void Link::transmit(Unsent unsent) {
     check_connection();  // Its events signal only once they have been read.
   }
   if (unsent.lane == Lane::control && !control_) control_ = network_->connect(info_.addresses.control, max_call_bytes);
-  unsent.call.replace(0, sizeof(CallHeader), bytes_of(CallHeader{target_, unsent.number}));
+  unsent.header.target = target_;
+  unsent.call.replace(0, sizeof(CallHeader), bytes_of(unsent.header));
   (unsent.lane == Lane::mailbox ? mailbox_->socket : *control_).send(std::move(unsent.call));
 }
 
 void Link::read_replies() {
   for (wire::Socket* socket : {mailbox_ ? &mailbox_->socket : nullptr, control_ ? &*control_ : nullptr}) {
     if (socket == nullptr) continue;
-    while (auto reply = socket->try_receive()) take_reply(std::move(*reply));
+    while (auto reply = socket->try_receive()) take_reply(*reply);
   }
 }
 
@@ -77,7 +92,7 @@ void Link::disconnect() {
   given_up_at_ = never;
 }
 
-void Link::take_reply(wire::Received reply) {
+void Link::take_reply(const wire::Received& reply) {
   std::string_view content = reply.bytes();
   const auto header = take_front<ReplyHeader>(content);
   const auto found = unanswered_.find(header.call);
@@ -91,7 +106,8 @@ void Link::take_reply(wire::Received reply) {
   if (header.kind == ReplyKind::threw) {
     outcome.failure = std::make_exception_ptr(ActorThrew("{}: {}", info_.label(), content));
   } else {
-    outcome.reply = std::move(reply);
+    outcome.owner = reply.owner();
+    outcome.result = content;
   }
   outcome.is_settled = true;
   bytes_in_flight_ -= found->second.bytes;
@@ -141,10 +157,12 @@ void Link::wake_waiters() const {
   for (const Waker* waiter : waiters_) waiter->wake();
 }
 
-Clock::time_point Link::enlist(const Waker& waiter, bool checks_connection, std::vector<pollfd>& watched) {
+Clock::time_point Link::enlist(const Waker& waiter, bool checks_connection, std::vector<pollfd>& watched,
+                               bool& is_streaming) {
   const std::lock_guard lock(mutex_);
   read_replies();
   if (checks_connection || given_up_at_ != never) check_connection();
+  is_streaming = is_streaming || unanswered_.size() > 16;
   waiters_.push_back(&waiter);
   watched.push_back({mailbox_ ? mailbox_->socket.wakeup_fd() : -1, POLLIN, 0});
   watched.push_back({control_ ? control_->wakeup_fd() : -1, POLLIN, 0});
@@ -159,10 +177,15 @@ bool Link::wait(std::span<Link* const> links, const std::function<bool()>& is_do
   for (bool checks_connections = deadline <= Clock::now();;) {
     watched.assign({{waker.fd(), POLLIN, 0}, {wakeup_fd, POLLIN, 0}});
     auto wake_at = std::min(deadline, Clock::now() + 1min);
-    for (Link* link : links) wake_at = std::min(wake_at, link->enlist(waker, checks_connections, watched));
+    bool is_streaming = false;
+    for (Link* link : links)
+      wake_at = std::min(wake_at, link->enlist(waker, checks_connections, watched, is_streaming));
     const bool done = is_done();
     const bool is_late = Clock::now() >= deadline;
-    if (!done && !is_late) poll(watched.data(), watched.size(), static_cast<int>(time_until(wake_at).count()));
+    // In a stream of calls the cores have better things to do, and sleeping lets replies come in batches.
+    if (!done && !is_late && is_streaming)
+      poll(watched.data(), watched.size(), static_cast<int>(time_until(wake_at).count()));
+    if (!done && !is_late && !is_streaming) poll_eagerly(watched, time_until(wake_at));
 
     checks_connections = false;
     for (size_t index = 0; index < links.size(); ++index) {

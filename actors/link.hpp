@@ -9,6 +9,8 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "actors/call_format.hpp"
+#include "actors/shared_room.hpp"
 #include "base/waker.hpp"
 #include "base/wire/network.hpp"
 #include "scheduler/records.hpp"
@@ -18,9 +20,17 @@ namespace raylite::actors {
 /// What has come back for one call.
 struct Outcome {
   std::atomic<bool> is_settled = false;
-  std::optional<wire::Received> reply;
+  std::shared_ptr<const void> owner;
+  std::string_view result;
   std::exception_ptr failure;
   std::vector<std::string> streamed;  ///< Guarded by its link.
+};
+
+/// A call, with room at its start for the header.
+struct Outgoing {
+  std::string bytes;
+  std::shared_ptr<SharedRoom> room;
+  size_t shared_bytes = 0;
 };
 
 enum class Lane : uint8_t { mailbox, control };
@@ -31,11 +41,15 @@ class Link {
  public:
   static constexpr size_t max_calls_in_flight = 4096;
   static constexpr size_t max_bytes_in_flight = 256 << 20;
+  static constexpr size_t max_rooms_in_flight = 16;
 
   Link(std::shared_ptr<wire::Network> network, const std::string& actor_id);
 
-  /// `call` starts with room for its header. Waits while the actor is too far behind.
-  std::shared_ptr<Outcome> send(Lane lane, std::string call);
+  /// Waits while the actor is too far behind.
+  std::shared_ptr<Outcome> send(Lane lane, Outgoing call);
+
+  /// For an outcome that this process decides. Does nothing to one that is settled.
+  void settle(Outcome& outcome, std::string result, std::exception_ptr failure);
 
   std::vector<std::string> take_streamed(Outcome& outcome);
 
@@ -51,21 +65,23 @@ class Link {
   struct Unanswered {
     std::shared_ptr<Outcome> outcome;
     size_t bytes = 0;
+    std::shared_ptr<SharedRoom> room;
   };
   struct Unsent {
     Lane lane;
-    uint64_t number;
+    CallHeader header;
     std::string call;
   };
 
   bool has_room() const;
   void transmit(Unsent unsent);
   void read_replies();
-  void take_reply(wire::Received reply);
+  void take_reply(const wire::Received& reply);
   void check_connection();
   void disconnect();
   /// Reads what has arrived, and lists three descriptors to sleep on. Returns when to look again regardless.
-  Clock::time_point enlist(const Waker& waiter, bool checks_connection, std::vector<pollfd>& watched);
+  Clock::time_point enlist(const Waker& waiter, bool checks_connection, std::vector<pollfd>& watched,
+                           bool& is_streaming);
   void fail_calls(std::string_view reason);
   void wake_waiters() const;
 

@@ -5,8 +5,11 @@ actors = static_library(
   'directory.cpp',
   'future.cpp',
   'link.cpp',
+  'object.cpp',
+  'output_relay.cpp',
   'registry.cpp',
   'runtime.cpp',
+  'shared_room.cpp',
   'worker.cpp',
   dependencies: scheduler_client_dep,
 )

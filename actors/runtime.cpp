@@ -11,36 +11,47 @@ namespace {
 
 /// They pass through the head, which keeps them for restarts.
 constexpr size_t max_constructor_bytes = 1 << 20;
+constexpr int max_gang_size = 10'000;
 
 }  // namespace
 
-std::vector<actors::Handle> actors::spawn(std::string_view class_name, const ActorOptions& options,
-                                          std::string arguments, int count, bool ranked) {
-  if (arguments.size() > max_constructor_bytes) {
-    throw Error("{}'s constructor arguments take {} bytes, over the limit of {}; pass large values to a method",
-                class_name, arguments.size(), max_constructor_bytes);
+std::vector<actors::Handle> actors::spawn(Gang gang, const ActorOptions& options) {
+  if (gang.count < 1 || gang.count > max_gang_size)
+    throw Error("a gang has from 1 to {} actors, not {}", max_gang_size, gang.count);
+  if (gang.arguments.size() > max_constructor_bytes) {
+    throw Error("{}'s constructor arguments take {} bytes, over the limit of {}; pass large values with put()",
+                gang.class_name, gang.arguments.size(), max_constructor_bytes);
   }
   Cluster& cluster = Cluster::current();
   scheduler::Spawn request{.spec = {cluster.job(),
-                                    std::string(class_name),
+                                    std::string(gang.class_name),
                                     options.name,
-                                    cluster.program(),
-                                    std::move(arguments),
+                                    gang.program.value_or(cluster.program()),
+                                    std::move(gang.arguments),
                                     {options.cpus, options.gpus, options.resources},
                                     options.placement,
                                     options.max_restarts,
                                     options.detached,
                                     options.wait_seconds,
                                     options.node},
-                           .ranked = ranked};
+                           .ranked = gang.is_ranked};
   std::vector<Handle> handles;
-  for (int index = 0; index < count; ++index) handles.emplace_back(request.ids.emplace_back(random_hex(8)));
+  for (int index = 0; index < gang.count; ++index) handles.emplace_back(request.ids.emplace_back(random_hex(8)));
   cluster.ask(std::move(request));
   return handles;
 }
 
+actors::Handle actors::find(const std::string& name, std::string_view class_name) {
+  auto actor = Cluster::current().ask<scheduler::ActorInfo>(scheduler::FindActor{name});
+  if (!class_name.empty() && actor.class_name != class_name)
+    throw Error("the actor '{}' is a {}, not a {}", name, actor.class_name, class_name);
+  return Handle(std::move(actor.id));
+}
+
 Runtime::Runtime(int argc, char** argv) {
   if (auto assignment = scheduler::take_assignment()) {
+    // It is a pipe that someone is reading, and a worker is killed rather than asked to exit.
+    std::setvbuf(stdout, nullptr, _IOLBF, 0);
     cluster_ = std::make_unique<actors::Cluster>(*assignment);
     if (assignment->launch.actor) actors::serve_actor(*cluster_, assignment->launch);
     input_ = std::move(assignment->launch.input);
@@ -51,9 +62,8 @@ Runtime::Runtime(int argc, char** argv) {
     private_cluster_ = std::make_unique<scheduler::PrivateCluster>();
     access = private_cluster_->access();
   }
-  scheduler::Program program{.executable = store::Blob::of(this_executable(), access->agent_address),
-                             .arguments = {argv + 1, argv + argc},
-                             .folder = fs::current_path()};
+  scheduler::Program program{
+      .executable = {.path = this_executable()}, .arguments = {argv + 1, argv + argc}, .folder = fs::current_path()};
   cluster_ =
       std::make_unique<actors::Cluster>(std::move(*access), this_executable().filename().string(), std::move(program));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/actor.hpp"
+#include "actors/object.hpp"
 
 namespace raylite {
 namespace scheduler {
@@ -26,9 +27,17 @@ struct ActorOptions {
 
 namespace actors {
 
-/// Starts `count` actors of a class in this program, as one gang. With `ranked` they are a worker group.
-std::vector<Handle> spawn(std::string_view class_name, const ActorOptions& options, std::string arguments, int count,
-                          bool ranked = false);
+struct Gang {
+  std::string_view class_name;
+  std::string arguments;
+  int count = 1;
+  bool is_ranked = false;
+  std::optional<scheduler::Program> program;  ///< By default, this one.
+};
+std::vector<Handle> spawn(Gang gang, const ActorOptions& options);
+
+/// Also checks its class, unless that is empty.
+Handle find(const std::string& name, std::string_view class_name = {});
 
 template <class Class, class... Arguments>
 std::string encode_constructor(const Arguments&... arguments) {
@@ -41,11 +50,26 @@ std::string encode_constructor(const Arguments&... arguments) {
 
 }  // namespace actors
 
-/// Starts an actor in a process of its own. Returns at once; calls wait for the actor.
+/// Starts `count` like actors, all of them or none, each in a process of its own. Returns at once; calls wait for them.
+template <class Class>
+std::vector<Actor<Class>> spawn_gang(int count, const ActorOptions& options = {}, const auto&... arguments) {
+  std::vector<Actor<Class>> gang;
+  for (auto& handle : actors::spawn(
+           {actors::class_of<Class>().name, actors::encode_constructor<Class>(arguments...), count}, options)) {
+    gang.emplace_back(std::move(handle));
+  }
+  return gang;
+}
+
 template <class Class>
 Actor<Class> spawn(const ActorOptions& options = {}, const auto&... arguments) {
-  return Actor<Class>(
-      actors::spawn(actors::class_of<Class>().name, options, actors::encode_constructor<Class>(arguments...), 1)[0]);
+  return spawn_gang<Class>(1, options, arguments...)[0];
+}
+
+/// The live actor that was spawned with this name, by any job.
+template <class Class>
+Actor<Class> find_actor(const std::string& name) {
+  return Actor<Class>(actors::find(name, actors::class_of<Class>().name));
 }
 
 /// Connects a program to a cluster. Make it first in `main`: workers run the same program, and never return from here.

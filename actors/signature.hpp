@@ -9,28 +9,68 @@
 
 namespace raylite::actors {
 
+/// What holds a parameter's value during a call.
+template <class T>
+struct Holder {
+  using Type = T;
+};
+template <class T>
+struct Holder<std::span<const T>> {
+  using Type = wire::ArrayView<T>;
+};
+
+/// What the caller gets.
+template <class T>
+struct Eventual {
+  using Type = T;
+};
+template <class T>
+struct Eventual<Future<T>> {
+  using Type = T;
+};
+
+template <class T>
+T take_argument(Arguments arguments, size_t position) {
+  try {
+    return wire::convert<T>(arguments[position]);
+  } catch (const Error&) {
+    throw_argument_type(position);
+  }
+}
+
 /// Carries a call with these types across the wire, in both directions.
 template <class Returned, class... Parameters>
 struct Signature {
-  using Result = std::decay_t<Returned>;
+  using Result = typename Eventual<std::decay_t<Returned>>::Type;
 
   /// Converts as a direct call would, so wrong arguments fail to compile.
-  static std::string encode(std::string bytes, const std::decay_t<Parameters>&... arguments) {
-    return wire::encode(std::tie(arguments...), std::move(bytes));
+  static void encode(wire::Sink& sink, const std::decay_t<Parameters>&... arguments) {
+    wire::write(sink, std::tie(arguments...));
   }
 
-  /// Returns `reply` with the result after it.
+  /// Writes the result to `reply`, or returns the call whose result it will be.
   template <class Function>
-  static std::string invoke(Function function, Arguments arguments, std::string reply) {
+  static std::optional<Call> invoke(Function function, Arguments arguments, wire::Sink& reply) {
     if (arguments.size() != sizeof...(Parameters)) throw_argument_count(arguments.size());
-    [[maybe_unused]] auto next = arguments.begin();
-    std::tuple<std::decay_t<Parameters>...> values{wire::convert<std::decay_t<Parameters>>(*next++)...};
-    if constexpr (std::is_void_v<Result>) {
+    auto values = take_all(arguments, std::index_sequence_for<Parameters...>());
+    if constexpr (std::is_base_of_v<Call, std::decay_t<Returned>>) {
+      return std::apply(function, std::move(values));
+    } else if constexpr (std::is_void_v<Result>) {
       std::apply(function, std::move(values));
-      return wire::encode(msgpack::type::nil_t(), std::move(reply));
+      wire::write(reply, msgpack::type::nil_t());
     } else {
-      return wire::encode(std::apply(function, std::move(values)), std::move(reply));
+      wire::write(reply, std::apply(function, std::move(values)));
     }
+    return std::nullopt;
+  }
+
+  template <size_t... Positions>
+  static auto take_all([[maybe_unused]] Arguments arguments, std::index_sequence<Positions...>) {
+    return std::make_tuple(take_argument<typename Holder<std::decay_t<Parameters>>::Type>(arguments, Positions)...);
+  }
+
+  static MethodDescription describe(std::string_view name) {
+    return {std::string(name), {readable_name(typeid(Parameters))...}, readable_name(typeid(Result))};
   }
 };
 

@@ -19,7 +19,7 @@ const unsigned char* unsigned_data(std::string_view bytes) {
   return reinterpret_cast<const unsigned char*>(bytes.data());
 }
 
-std::string to_hex(std::span<const unsigned char> bytes) {
+std::string hex_of(std::span<const unsigned char> bytes) {
   std::string hex(2 * bytes.size(), '\0');
   sodium_bin2hex(hex.data(), hex.size() + 1, bytes.data(), bytes.size());
   return hex;
@@ -27,24 +27,35 @@ std::string to_hex(std::span<const unsigned char> bytes) {
 
 }  // namespace
 
+std::string to_hex(std::string_view bytes) { return hex_of({unsigned_data(bytes), bytes.size()}); }
+
+std::string from_hex(std::string_view hex) {
+  std::string bytes(hex.size() / 2, '\0');
+  if (sodium_hex2bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(), hex.data(), hex.size(), nullptr,
+                     nullptr, nullptr) != 0) {
+    throw Error("malformed hexadecimal text");
+  }
+  return bytes;
+}
+
 std::string sha256_hex(std::string_view bytes) {
   std::array<unsigned char, crypto_hash_sha256_BYTES> digest{};
   crypto_hash_sha256(digest.data(), unsigned_data(bytes), bytes.size());
-  return to_hex(digest);
+  return hex_of(digest);
 }
 
 std::string fingerprint(std::string_view bytes) {
   initialize_sodium();
   std::array<unsigned char, 16> digest{};
   crypto_generichash(digest.data(), digest.size(), unsigned_data(bytes), bytes.size(), nullptr, 0);
-  return to_hex(digest);
+  return hex_of(digest);
 }
 
 std::string random_hex(size_t byte_count) {
   initialize_sodium();
   std::vector<unsigned char> bytes(byte_count);
   randombytes_buf(bytes.data(), bytes.size());
-  return to_hex(bytes);
+  return hex_of(bytes);
 }
 
 }  // namespace raylite

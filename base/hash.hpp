@@ -5,6 +5,9 @@
 
 namespace raylite {
 
+std::string to_hex(std::string_view bytes);
+std::string from_hex(std::string_view hex);
+
 /// For comparing with published checksums.
 std::string sha256_hex(std::string_view bytes);
 

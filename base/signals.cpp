@@ -21,11 +21,14 @@ void enqueue(int signal) {
 
 }  // namespace
 
-SignalQueue::SignalQueue(std::initializer_list<int> signals) : signals_(signals) {
+SignalQueue::SignalQueue(std::initializer_list<int> signals, Reads reads) : signals_(signals) {
   fcntl(queue_.reader.get(), F_SETFL, O_NONBLOCK);
   fcntl(queue_.writer.get(), F_SETFL, O_NONBLOCK);
   queue_writer = queue_.writer.get();
-  for (const int signal : signals_) std::signal(signal, enqueue);
+  struct sigaction action{};
+  action.sa_handler = enqueue;
+  action.sa_flags = reads == Reads::go_on ? SA_RESTART : 0;
+  for (const int signal : signals_) sigaction(signal, &action, nullptr);
 }
 
 SignalQueue::~SignalQueue() {

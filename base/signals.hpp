@@ -11,7 +11,10 @@ namespace raylite {
 /// While it lives, the given signals queue up here and do nothing else. A process has one at a time.
 class SignalQueue {
  public:
-  SignalQueue(std::initializer_list<int> signals);
+  /// What becomes of a blocking read that a signal interrupts.
+  enum class Reads : bool { go_on, fail };
+
+  SignalQueue(std::initializer_list<int> signals, Reads reads = Reads::go_on);
   SignalQueue(const SignalQueue&) = delete;
   SignalQueue& operator=(const SignalQueue&) = delete;
   ~SignalQueue();

@@ -1,8 +1,17 @@
 #pragma once
 
+#include <poll.h>
+
+#include <span>
+
+#include "base/clock.hpp"
 #include "base/files.hpp"
 
 namespace raylite {
+
+/// `poll`, but it stays awake for a moment first, giving way to any thread that has work. Waking a core that has gone
+/// idle can take longer than a whole call, above all in a virtual machine.
+void poll_eagerly(std::span<pollfd> watched, Millis timeout);
 
 /// Lets one thread end another's wait on file descriptors.
 class Waker {

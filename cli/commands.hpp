@@ -16,11 +16,13 @@ struct StartArguments {
   bool head = false;
   bool foreground = false;
   std::string ports;
+  std::vector<std::string> resources;
   scheduler::NodeOptions node;
 };
 
 struct SubmitArguments {
   std::string job;
+  std::vector<std::string> program_arguments;
   std::vector<trainer::Setting> settings;
   std::string out;
   double wait_seconds = 0;
@@ -38,6 +40,12 @@ int jobs(const Common& common);
 
 // devices_command.cpp
 int devices(const Common& common);
+
+// check_command.cpp
+int check(const Common& common);
+
+// repl/repl.cpp
+int repl(const Common& common, const std::string& script);
 
 // job_commands.cpp
 int submit(const Common& common, const SubmitArguments& arguments);

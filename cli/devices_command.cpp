@@ -50,7 +50,7 @@ void print_node(const scheduler::NodeInfo& node, const GpuSoftware& software) {
 
 int devices(const Common& common) {
   const AnyCluster any(common.cluster);
-  actors::Cluster cluster(any.access(), "devices", {});
+  actors::Cluster cluster(any.access(), "devices");
   const auto nodes = cluster.nodes();
   std::vector<Future<GpuSoftware>> answers;
   for (const auto& node : nodes)

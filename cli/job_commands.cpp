@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <csignal>
 
 #include "base/environment.hpp"
@@ -10,6 +13,8 @@
 #include "cli/output.hpp"
 #include "cli/progress.hpp"
 #include "scheduler/client/job_follower.hpp"
+#include "scheduler/store/store.hpp"
+#include "trainer/builtin/files.hpp"
 #include "trainer/driver.hpp"
 
 namespace raylite::cli {
@@ -70,12 +75,42 @@ bool gets_under_way(Connection& cluster, const std::string& job, SignalQueue& si
   return first && first->kind() != "error";
 }
 
+bool is_program(const std::string& path) {
+  if (!fs::is_regular_file(path) || builtin_files().contains(path + ".toml")) return false;
+  const std::string start = File(path, O_RDONLY).read_at(0, 4);
+  return start == "\177ELF" || (start.starts_with("#!") && !path.ends_with(".toml"));
+}
+
+/// A machine outside the cluster cannot serve its file, so it hands it to the head's node.
+store::Blob share_program(const fs::path& file, const std::string& job, Connection& cluster) {
+  if (access(file.c_str(), X_OK) != 0) throw UsageError("{} is not executable", file.string());
+  if (!cluster.access.node.empty()) return store::Blob::of(file, cluster.access.agent_address);
+  for (const auto& node : cluster.head.ask<scheduler::Status>(scheduler::GetStatus{}).nodes) {
+    if (!node.alive || !node.beside_head) continue;
+    return store::Store(cluster.network, {})
+        .upload_object(node.address, job + "/" + file.filename().string(), read_file(file));
+  }
+  throw Error("the head's node is not in the cluster");
+}
+
+std::optional<trainer::Job> load_unless_program(const SubmitArguments& arguments) {
+  if (!is_program(arguments.job)) {
+    if (!arguments.program_arguments.empty())
+      throw UsageError("'{}' was not expected; only a program takes arguments", arguments.program_arguments[0]);
+    return trainer::load_job(arguments.job, arguments.settings);
+  }
+  if (!arguments.settings.empty() || !arguments.out.empty() || arguments.print_job || arguments.wait_seconds > 0) {
+    throw UsageError("{} is a program, and takes no job's options; put its own after --", arguments.job);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 int submit(const Common& common, const SubmitArguments& arguments) {
-  const trainer::Job job = trainer::load_job(arguments.job, arguments.settings);
+  const auto job = load_unless_program(arguments);
   if (arguments.print_job) {
-    print_line(common.json ? to_json(job) : std::string(trim(to_toml(job))));
+    print_line(common.json ? to_json(*job) : std::string(trim(to_toml(*job))));
     return 0;
   }
   const std::string id = scheduler::new_job_id(fs::path(arguments.job).stem().string());
@@ -88,12 +123,14 @@ int submit(const Common& common, const SubmitArguments& arguments) {
   SignalQueue signals{SIGINT, SIGTERM};
   const AnyCluster any(common.cluster);
   Connection cluster(any.access());
-  const scheduler::Program driver{.environment = data_environment(cluster.access), .folder = fs::current_path()};
-  cluster.head.ask<scheduler::JobInfo>(
-      scheduler::StartJob{id, cluster.access.node, unix_seconds(), driver,
-                          wire::encode(trainer::Submission{to_toml(job), out, arguments.wait_seconds})});
-  if (arguments.detach && gets_under_way(cluster, id, signals)) {
-    common.json ? print_json({{"job", id}, {"out", out}}) : print_line(id);
+  scheduler::Program driver{.arguments = arguments.program_arguments,
+                            .environment = data_environment(cluster.access),
+                            .folder = fs::current_path()};
+  if (!job) driver.executable = share_program(arguments.job, id, cluster);
+  const std::string input = job ? wire::encode(trainer::Submission{to_toml(*job), out, arguments.wait_seconds}) : "";
+  cluster.head.ask<scheduler::JobInfo>(scheduler::StartJob{id, cluster.access.node, unix_seconds(), driver, input});
+  if (arguments.detach && (!job || gets_under_way(cluster, id, signals))) {
+    common.json ? print_json({{"job", id}, {"out", job ? Json(out) : Json()}}) : print_line(id);
     return 0;
   }
   Progress progress(common.json ? Progress::Style::json : Progress::Style::live);

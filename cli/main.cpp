@@ -75,10 +75,19 @@ class CommandLine {
     command.add_option("--ports", start_.ports, "Keep all listeners within these ports")->type_name("LO:HI");
     command.add_option("--cpus", node.cpus, "The cores to offer")->check(CLI::Range(0, 100'000));
     command.add_option("--gpus", node.gpus, "How many of the visible GPUs to offer")->check(CLI::Range(0, 1024));
+    command.add_option("--resource", start_.resources, "Offer a custom resource")
+        ->type_name("NAME=N")
+        ->allow_extra_args(false);
+    command
+        .add_flag("--trusted-network", node.is_network_trusted,
+                  "Send tensors between nodes unencrypted, which is faster")
+        ->needs(head);
     command.add_flag("--foreground", start_.foreground, "Stay until the node ends, and end it on Ctrl-C");
 
     add("stop", "End this node, and on the head the whole cluster", "raylite stop", [this] { return stop(common_); });
     with_cluster(add("status", "Show the nodes and actors", "raylite status", [this] { return status(common_); }));
+    with_cluster(add("check", "Test and time the network and the collectives", "raylite check",
+                     [this] { return check(common_); }));
     with_cluster(add("devices", "Show each node's cores, GPUs and GPU libraries", "raylite devices",
                      [this] { return devices(common_); }));
   }
@@ -86,7 +95,9 @@ class CommandLine {
   void add_submit() {
     CLI::App& command = with_cluster(add("submit", "Run a job", "raylite submit mnist --workers 2 --set train.batch=64",
                                          [this] { return submit(common_, submit_); }));
-    command.add_option("JOB", submit_.job, "A built-in job, such as mnist, or a job file")->required();
+    command.add_option("JOB", submit_.job, "A built-in job, such as mnist; a job file; or a program built on raylite")
+        ->required();
+    command.add_option("ARGUMENTS", submit_.program_arguments, "The program's, after --");
     const auto add_shorthand = [&](const char* option, const char* type, const char* key, const char* purpose) {
       const auto take = [this, key](const std::string& value) { submit_.settings.push_back({key, value}); };
       command.add_option_function<std::string>(option, take, purpose)->type_name(type);
@@ -117,6 +128,10 @@ class CommandLine {
   }
 
   void add_job_commands() {
+    with_cluster(add("repl", "Call actors and steer training jobs from a Lua prompt", "raylite repl",
+                     [this] { return repl(common_, script_); }))
+        .add_option("SCRIPT", script_, "A Lua file to run instead")
+        ->check(CLI::Validator(CLI::ExistingFile).description(""));
     with_cluster(add("jobs", "List the jobs", "raylite jobs", [this] { return jobs(common_); }));
     CLI::App& log_command = with_cluster(add("logs", "Print a job's output", "raylite logs mnist-3f9a1c --follow",
                                              [this] { return logs(common_, job_id_, follow_); }));
@@ -135,6 +150,7 @@ class CommandLine {
   StartArguments start_;
   SubmitArguments submit_;
   std::string job_id_;
+  std::string script_;
   bool follow_ = false;
 };
 

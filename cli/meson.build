@@ -1,4 +1,5 @@
 cli_sources = files(
+  'check_command.cpp',
   'connection.cpp',
   'devices_command.cpp',
   'job_commands.cpp',
@@ -6,7 +7,23 @@ cli_sources = files(
   'node_commands.cpp',
   'output.cpp',
   'progress.cpp',
+  'records.cpp',
+  'repl/line_editor.cpp',
+  'repl/lua_state.cpp',
+  'repl/natives.cpp',
+  'repl/repl.cpp',
   'status_commands.cpp',
 )
+cli_sources += custom_target(
+  input: 'repl/prelude.lua',
+  output: 'repl_files.cpp',
+  command: [embed, 'repl_files', '@OUTPUT@', '@INPUT@'],
+)
 cli_arguments = ['-DRAYLITE_VERSION="@0@"'.format(meson.project_version())]
-cli_dependencies = [trainer_dep, json, dependency('CLI11')]
+cli_dependencies = [
+  trainer_dep,
+  json,
+  dependency('CLI11'),
+  dependency('libedit', include_type: 'system'),
+  dependency('lua5.4-c++', include_type: 'system'),
+]

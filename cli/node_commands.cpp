@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/signals.hpp"
+#include "base/text.hpp"
 #include "base/wire/cluster_key.hpp"
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
@@ -52,6 +53,13 @@ int start(const Common& common, StartArguments arguments) {
                               : require_token(home, common.cluster);
   if (!node.host.empty()) node.host = wire::resolve_host(node.host);
   if (!arguments.ports.empty()) node.ports = wire::PortRange::parse(arguments.ports);
+  for (const std::string_view resource : arguments.resources) {
+    const size_t equals = resource.find('=');
+    const auto amount = parse_int(resource.substr(equals + 1));
+    if (equals == 0 || equals == std::string_view::npos || amount.value_or(-1) < 0)
+      throw UsageError("--resource takes NAME=N, not '{}'", resource);
+    node.custom_resources[std::string(resource.substr(0, equals))] = *amount;
+  }
   node.ends_with_caller = arguments.foreground;
 
   SignalQueue signals{SIGINT, SIGTERM, SIGCHLD};

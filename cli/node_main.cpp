@@ -1,9 +1,11 @@
-// raylite-node: the head or a node's agent. `raylite start` runs it.
+// raylite-node: the head or a node's agent, which `raylite start` runs; or a worker for one of the REPL's classes.
 
 #include <unistd.h>
 
 #include <csignal>
 
+#include "actors/runtime.hpp"
+#include "base/environment.hpp"
 #include "base/log.hpp"
 #include "base/wire/codec.hpp"
 #include "scheduler/agent/agent.hpp"
@@ -19,8 +21,9 @@ void answer(std::string_view text) {
 
 }  // namespace
 
-int main(int argc, char**) {
+int main(int argc, char** argv) {
   using namespace raylite;
+  if (environment_variable(scheduler::Assignment::marker_variable)) const Runtime worker(argc, argv);
   if (argc != 2 || isatty(STDIN_FILENO) != 0) {
     log::error("raylite-node is not run by hand; use `raylite start`");
     return exit_bad_usage;

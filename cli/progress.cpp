@@ -80,6 +80,11 @@ void Progress::show_event(const Event& event) {
   } else if (start_ && event.kind() == "eval") {
     show_message(fmt::format("epoch {}, step {}: test loss {:.4f}, accuracy {:.2f}%", whole(event, "epoch"),
                              whole(event, "step"), event.number("loss"), 100 * event.number("accuracy")));
+  } else if (start_ && event.kind() == "checkpoint") {
+    show_message(fmt::format("step {}: saved {}", whole(event, "step"), event.text("path")));
+  } else if (start_ && event.kind() == "control") {
+    const std::string value = event.has("learning_rate") ? fmt::format(" {}", event.number("learning_rate")) : "";
+    show_message(fmt::format("step {}: {}{}", whole(event, "step"), event.text("action"), value));
   } else if (start_ && event.kind() == "done") {
     bar_.clear();
     show_result(describe_done(event));

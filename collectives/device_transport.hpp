@@ -18,6 +18,9 @@ class DeviceTransport {
 
   virtual void allreduce(const Elements& data, Reduce operation) = 0;
   virtual void broadcast(const Elements& data, int root) = 0;
+  virtual void reduce_scatter(const Parts& parts, ElementType type, Reduce operation) = 0;
+  virtual void allgather(Bytes own, const Parts& parts) = 0;
+  virtual void alltoall(const Parts& outgoing, const Parts& incoming) = 0;
 
   /// Makes work that is queued on the device from now on wait for the collectives so far. The host does not wait.
   virtual void join() = 0;

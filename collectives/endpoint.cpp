@@ -10,13 +10,16 @@
 
 namespace raylite::collectives {
 
-Endpoint::Endpoint(wire::Network& network, std::string node, Device& device)
+Endpoint::Endpoint(wire::Network& network, std::string node, Device& device, bool is_clear)
     : network(network),
       device(device),
-      listener(network.listen(TcpLinks::max_message_bytes)),
       board(make_board()),
-      contact{std::move(node), listener.address(), locate_shareable(board.data()).value().buffer, random_hex(16),
-              device.identity()} {}
+      contact{std::move(node),   {},      locate_shareable(board.data()).value().buffer, random_hex(16),
+              device.identity(), is_clear},
+      listener(is_clear ? network.listen_in_clear(TcpLinks::max_message_bytes, contact.secret)
+                        : network.listen(TcpLinks::max_message_bytes)) {
+  contact.address = listener.address();
+}
 
 Choice choose_host_transport(const std::vector<Contact>& contacts, CollectiveKind asked_for) {
   std::set<std::string> nodes;
@@ -28,7 +31,10 @@ Choice choose_host_transport(const std::vector<Contact>& contacts, CollectiveKin
   }
   if (asked_for == CollectiveKind::shared_memory || asked_for == CollectiveKind::ring)
     return {asked_for, "it was asked for"};
-  if (nodes.size() > 1) return {CollectiveKind::ring, spread};
+  if (nodes.size() > 1) {
+    const char* levels = nodes.size() < contacts.size() ? ", and share memory within each" : "";
+    return {CollectiveKind::ring, spread + levels + (contacts[0].is_clear ? "; tensors travel unencrypted" : "")};
+  }
   return {CollectiveKind::shared_memory, "all ranks are on one node"};
 }
 

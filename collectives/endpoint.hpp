@@ -19,20 +19,21 @@ struct Contact {
   std::string node;
   std::string address;
   BufferHandle board;
-  std::string nonce;  ///< Makes each group's key its own.
-  std::string gpu;    ///< Its device's identity; empty on the CPU.
-  RAYLITE_FIELDS(node, address, board, nonce, gpu)
+  std::string secret;     ///< Known only to the group.
+  std::string gpu;        ///< Its device's identity; empty on the CPU.
+  bool is_clear = false;  ///< It takes tensors unencrypted.
+  RAYLITE_FIELDS(node, address, board, secret, gpu, is_clear)
 };
 
 /// A rank's side of one group that has yet to form. All ranks open one, and swap contacts by other means.
 struct Endpoint {
-  Endpoint(wire::Network& network, std::string node, Device& device = host_device());
+  Endpoint(wire::Network& network, std::string node, Device& device = host_device(), bool is_clear = false);
 
   wire::Network& network;
   Device& device;
-  wire::Socket listener;
   Buffer board;
   Contact contact;
+  wire::Socket listener;
 };
 
 struct Choice {

@@ -1,81 +1,60 @@
+// How a group forms, takes turns and ends. operations.cpp has what it does.
+
 #include "collectives/group.hpp"
 
-#include <algorithm>
-#include <array>
+#include <numeric>
 
-#include "base/bytes.hpp"
 #include "base/device/gpu_module.hpp"
-#include "base/text.hpp"
-#include "collectives/ring.hpp"
+#include "base/serial_queue.hpp"
+#include "collectives/device_transport.hpp"
 #include "collectives/shared_memory.hpp"
+#include "collectives/two_level.hpp"
 
 namespace raylite::collectives {
 namespace {
 
-/// Small data rides on the ranks' agreement, which saves every later round but sends it all to everyone.
-constexpr size_t max_small_bytes = 16 * 1024;
-constexpr size_t max_small_bytes_of_all_ranks = 128 * 1024;
-
-enum class Operation : uint8_t { barrier, allreduce, broadcast };
-
-struct CallShape {
-  uint64_t count = 0;
-  int32_t root = 0;
-  Operation operation = Operation::barrier;
-  ElementType type = ElementType::uint8;
-  Reduce reduce = Reduce::sum;
-  bool is_on_gpu = false;
-  bool operator==(const CallShape&) const = default;
-
-  std::string describe() const {
-    const std::string data =
-        fmt::format("{} {}{}", with_commas(static_cast<long long>(count)), name_of(type), is_on_gpu ? " on a GPU" : "");
-    switch (operation) {
-      case Operation::allreduce: return fmt::format("allreduce ({}) of {}", name_of(reduce), data);
-      case Operation::broadcast: return fmt::format("broadcast of {} from rank {}", data, root);
-      case Operation::barrier: break;
-    }
-    return "barrier";
+std::vector<std::vector<int>> ranks_by_node(const std::vector<Contact>& contacts) {
+  std::map<std::string, size_t> indices;
+  std::vector<std::vector<int>> nodes;
+  for (int rank = 0; rank < std::ssize(contacts); ++rank) {
+    const auto [entry, is_new] = indices.emplace(contacts[rank].node, nodes.size());
+    (is_new ? nodes.emplace_back() : nodes[entry->second]).push_back(rank);
   }
-};
+  return nodes;
+}
 
-std::span<std::byte> span_of(const Elements& data) { return {data.data, data.bytes()}; }
+std::unique_ptr<Transport> make_transport(TcpLinks& links, Buffer board, const std::vector<Contact>& contacts,
+                                          bool ring_alone, const Patience& patience) {
+  std::vector<int> all(contacts.size());
+  std::iota(all.begin(), all.end(), 0);
+  const auto nodes = ranks_by_node(contacts);
+  if (ring_alone || (nodes.size() == all.size() && all.size() > 1)) return std::make_unique<Ring>(links, all);
 
-const std::byte* start_of(std::string_view payload) { return reinterpret_cast<const std::byte*>(payload.data()); }
-
-template <class Field>
-auto from_each(const std::vector<Contact>& contacts, Field Contact::* field) {
-  std::vector<Field> values;
-  for (const Contact& contact : contacts) values.push_back(contact.*field);
-  return values;
+  const auto& neighbours =
+      *std::ranges::find_if(nodes, [&](const auto& node) { return std::ranges::count(node, links.rank()) > 0; });
+  auto within_node = make_shared_memory_transport(links.rank(), std::move(board), neighbours, contacts, patience);
+  if (nodes.size() == 1) return within_node;
+  return std::make_unique<TwoLevel>(links, all, nodes, std::move(within_node));
 }
 
 }  // namespace
 
-struct Group::Header {
-  CallShape call;
-  uint64_t word = 0;
-};
-
-Group::Group(Endpoint endpoint, int rank, const std::vector<Contact>& contacts, CollectiveKind kind, Millis timeout)
+Group::Group(Endpoint endpoint, int rank, const std::vector<Contact>& contacts, CollectiveKind kind, Millis timeout,
+             const Patience* parent)
     : rank_(rank),
       size_(static_cast<int>(contacts.size())),
-      patience_(timeout),
+      patience_(timeout, parent),
+      network_(endpoint.network),
       device_(endpoint.device),
+      contact_(endpoint.contact),
+      asked_for_(kind),
       choice_(choose_transport(contacts, kind)),
       host_kind_(choose_host_transport(contacts, kind).kind),
-      may_fall_back_(kind == CollectiveKind::automatic),
-      nccl_host_(host_kind_ == CollectiveKind::shared_memory ? wire::loopback
-                                                             : wire::host_of(endpoint.contact.address)),
-      payloads_(contacts.size()) {
-  if (host_kind_ == CollectiveKind::shared_memory) {
-    transport_ =
-        make_shared_memory_transport(rank, std::move(endpoint.board), from_each(contacts, &Contact::board), patience_);
-  } else {
-    transport_ = make_ring_transport(TcpLinks(endpoint.network, std::move(endpoint.listener), rank,
-                                              from_each(contacts, &Contact::address), contacts[0].nonce, patience_));
-  }
-}
+      links_(std::make_unique<TcpLinks>(network_, std::move(endpoint.listener), rank, contacts, patience_)),
+      transport_(make_transport(*links_, std::move(endpoint.board), contacts, kind == CollectiveKind::ring, patience_)),
+      payloads_(contacts.size()) {}
+
+Group::~Group() = default;
 
 std::optional<std::string> Group::attempt_together(const std::function<void()>& step) {
   std::string failure;
@@ -96,17 +75,13 @@ void Group::set_nccl(DeviceTransport* transport) {
   nccl_.swap(other);
 }
 
-void Group::abort() {
-  const std::lock_guard lock(nccl_mutex_);
-  if (nccl_) nccl_->void_updates();
-  patience_.abort();
-}
-
 const Choice& Group::connect() {
-  if (choice_.kind != CollectiveKind::nccl || nccl_) return choice_;
+  if (choice_.kind != CollectiveKind::nccl || nccl_ || size_ == 1) return choice_;
+  const std::string host =
+      host_kind_ == CollectiveKind::shared_memory ? std::string(wire::loopback) : wire::host_of(contact_.address);
   std::string ticket;
   auto failure = attempt_together([&] {
-    set_nccl(RAYLITE_GPU_FUNCTION(raylite_nccl_transport)(device_, nccl_host_.c_str(), patience_));
+    set_nccl(RAYLITE_GPU_FUNCTION(raylite_nccl_transport)(device_, host.c_str(), patience_));
     if (rank_ == 0) ticket = nccl_->make_ticket();
   });
   if (!failure) {
@@ -115,97 +90,38 @@ const Choice& Group::connect() {
   }
   if (!failure) return choice_;
   set_nccl(nullptr);
-  if (!may_fall_back_) throw CollectiveError("NCCL did not start: {}", *failure);
+  if (asked_for_ == CollectiveKind::nccl) throw CollectiveError("NCCL did not start: {}", *failure);
   return choice_ = {host_kind_, "NCCL did not start: " + *failure, true};
 }
 
-std::span<const std::string_view> Group::agree(Header header, std::span<const std::byte> payload) {
+void Group::abort() {
+  const std::lock_guard lock(nccl_mutex_);
+  if (nccl_) nccl_->void_updates();
+  patience_.abort();
+}
+
+void Group::enqueue(std::function<void()> work) {
+  if (device_.is_host()) {
+    if (!background_) background_ = std::make_unique<SerialQueue>();
+    return background_->push(std::move(work));
+  }
+  defers_joining_ = true;  // A GPU is used from one thread, and has a queue of its own.
+  work();
+  defers_joining_ = false;
+}
+
+void Group::await_turn() {
+  if (background_) background_->drain();
   patience_.check_aborted();
-  header.word = offered_word_;
-  std::ranges::copy(
-      transport_->share_notes(bytes_of(header), {reinterpret_cast<const char*>(payload.data()), payload.size()}),
-      payloads_.begin());
-  std::optional<CallShape> first;
-  for (int peer = 0; peer < size_; ++peer) {
-    const auto theirs = take_front<Header>(payloads_[peer]);
-    if (!first) first = theirs.call;
-    if (theirs.call != *first) {
-      throw CollectiveError("the ranks disagree: rank 0 called {}, but rank {} called {}", first->describe(), peer,
-                            theirs.call.describe());
-    }
-    header.word = std::min(header.word, theirs.word);
-  }
-  agreed_word_ = header.word;
-  return payloads_;
 }
 
-bool Group::is_small(const Elements& data) const {
-  return data.bytes() <= std::min(max_small_bytes, max_small_bytes_of_all_ranks / size_);
+void Group::join_device() {
+  if (nccl_ && !defers_joining_) nccl_->join();
 }
 
-void Group::barrier() { agree({}); }
-
-void Group::on_host(const Elements& data, const std::function<void(const Elements&)>& operation) {
-  if (data.device->is_host()) return operation(data);
-  if (staging_bytes_ < data.bytes()) {
-    staging_ = data.device->allocate(data.bytes(), Device::Use::staging);
-    staging_bytes_ = data.bytes();
-  }
-  data.device->download(staging_.get(), data.data, data.bytes());
-  operation({staging_.get(), data.count, data.type});
-  data.device->upload(data.data, staging_.get(), data.bytes());
-}
-
-void Group::allreduce(Elements data, Reduce operation) {
-  start_allreduce(data, operation);
-  finish();
-}
-
-void Group::start_allreduce(Elements data, Reduce operation) {
-  if (size_ > 1 && !uses_nccl(data))
-    return on_host(data, [&](const Elements& copy) { allreduce_on_host(copy, operation); });
-  // NCCL checks nothing, and would hang or garble the data.
-  agree({{data.count, 0, Operation::allreduce, data.type, operation, true}});
-  if (size_ > 1) nccl_->allreduce(data, operation);
-}
-
-void Group::finish() {
-  if (nccl_) nccl_->join();
-}
-
-void Group::broadcast(Elements data, int root) {
-  if (root < 0 || root >= size_) throw CollectiveError("cannot broadcast from rank {} of {}", root, size_);
-  if (size_ > 1 && !uses_nccl(data)) return on_host(data, [&](const Elements& copy) { broadcast_on_host(copy, root); });
-  agree({{data.count, root, Operation::broadcast, data.type, Reduce::sum, true}});
-  if (size_ > 1) nccl_->broadcast(data, root);
-  finish();
-}
-
-void Group::allreduce_on_host(const Elements& data, Reduce operation) {
-  const Header header{{data.count, 0, Operation::allreduce, data.type, operation}};
-  const Reduction reduction{operation, data.type};
-  if (is_small(data)) {
-    const auto payloads = agree(header, span_of(data));
-    std::copy_n(start_of(payloads[0]), data.bytes(), data.data);
-    for (const auto payload : payloads.subspan(1)) reduction.combine(data.data, start_of(payload), data.bytes());
-    return reduction.finish(data.data, data.bytes(), size_);
-  }
-  agree(header);
-  // Each element is reduced on one rank and copied to the rest, so all hold the same bits.
-  const Parts parts = Parts::even(span_of(data), size_of(data.type), size_);
-  transport_->reduce_scatter(parts, reduction);
-  reduction.finish(parts.of(rank_).data(), parts.of(rank_).size(), size_);
-  transport_->allgather(parts);
-}
-
-void Group::broadcast_on_host(const Elements& data, int root) {
-  const Header header{{data.count, root, Operation::broadcast, data.type}};
-  const auto payloads = agree(header, is_small(data) && rank_ == root ? span_of(data) : std::span<std::byte>());
-  if (is_small(data)) {
-    std::copy_n(start_of(payloads[root]), data.bytes(), data.data);
-  } else {
-    transport_->allgather(Parts::all_with(root, span_of(data), size_));
-  }
+std::optional<uint32_t> Group::take_agreed_word() {
+  if (background_) background_->drain();
+  return std::exchange(agreed_word_, std::nullopt);
 }
 
 }  // namespace raylite::collectives

@@ -1,82 +1,130 @@
 #pragma once
 
+#include <functional>
+#include <future>
 #include <memory>
 #include <mutex>
 
 #include "base/device/device.hpp"
-#include "collectives/device_transport.hpp"
 #include "collectives/endpoint.hpp"
 #include "collectives/transport.hpp"
 
+namespace raylite {
+class SerialQueue;
+}
+
 namespace raylite::collectives {
+
+class DeviceTransport;
+class TcpLinks;
 
 inline constexpr Millis default_timeout = 30min;
 
+/// What allgather and alltoall return, on the same device as their input.
+struct Gathered : Elements {
+  Allocation memory;
+  std::vector<size_t> counts;  ///< How many elements came from each rank.
+};
+
 /// One rank's side of a group. All ranks must make the same calls in the same order, and each call checks that they
 /// did. Results are bit-identical on all ranks. After an abort or a timeout the group is finished.
+///
+/// Data may be in host memory or on the group's device. There the host may return early, and work that is queued on the
+/// device afterwards sees the result.
 class Group {
  public:
   Group(Endpoint endpoint, int rank, const std::vector<Contact>& contacts, CollectiveKind kind,
-        Millis timeout = default_timeout);
-
-  int rank() const { return rank_; }
-  int size() const { return size_; }
+        Millis timeout = default_timeout, const Patience* parent = nullptr);
+  ~Group();
 
   /// Finishes forming the group, which with NCCL takes all ranks and can be aborted. Returns what carries its data.
   const Choice& connect();
 
-  // Data may be in host memory or on the group's device. There the host may return early, and work that is queued on
-  // the device afterwards sees the result.
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  void barrier();
   void allreduce(Elements data, Reduce operation = Reduce::sum);
   void broadcast(Elements data, int root = 0);
-  void barrier();
+  /// Returns this rank's even share of the result, within `data`. The rest of `data` is left undefined.
+  Elements reduce_scatter(Elements data, Reduce operation = Reduce::sum);
+  /// All ranks' data in rank order. Lengths may differ.
+  Gathered allgather(Elements data);
+  /// Sends `counts[r]` elements of `data`, in turn, to each rank r.
+  Gathered alltoall(Elements data, const std::vector<size_t>& counts);
 
-  /// Starts an allreduce that may run beside what is queued on the device next. Leave the data alone until `finish`.
-  void start_allreduce(Elements data, Reduce operation = Reduce::sum);
-  /// Makes what follows wait for all that was started.
-  void finish();
+  /// Takes a copy and does not wait, so two ranks can both send first. Only these two ranks take part.
+  void send(Elements data, int peer);
+  void receive(Elements data, int peer);
 
-  /// Fails the current call and all later ones. Any thread may call it.
+  /// The group of those that pass the same `color`, in their order here. This one must outlive it.
+  std::unique_ptr<Group> split(int color);
+
+  /// Runs `operation`, which makes calls on this group, in the background and in turn with all other calls. Leave its
+  /// data alone until `get`. With a GPU it is queued at once, and runs beside what is queued on the device next.
+  template <class Operation>
+  auto start(Operation operation) {
+    const auto task = std::make_shared<std::packaged_task<decltype(operation())()>>(std::move(operation));
+    auto finished = task->get_future();
+    enqueue([task] { (*task)(); });
+    return std::async(std::launch::deferred, [this, finished = std::move(finished)]() mutable {
+      finished.wait();
+      join_device();
+      return finished.get();
+    });
+  }
+
+  /// Fails the current call and all later ones. Any thread may call this and the next two.
   void abort();
   /// Says that `abort` has returned on all ranks that are left, so that NCCL can be stopped safely.
   void confirm_abort() { patience_.confirm_abort(); }
-
-  /// A word that rides on every collective from now on, at no cost. Any thread may call it.
+  /// A word that rides on every collective from now on, at no cost.
   void offer(uint32_t word) { offered_word_ = word; }
+
   /// The least word that any rank offered in the last collective, if there was one since this was last called.
-  std::optional<uint32_t> take_agreed_word() { return std::exchange(agreed_word_, std::nullopt); }
+  std::optional<uint32_t> take_agreed_word();
 
  private:
-  struct Header;
+  struct Call;
+  using Payloads = std::span<const std::string_view>;
 
-  /// Checks that all ranks make the same call, and returns their payloads.
-  std::span<const std::string_view> agree(Header header, std::span<const std::byte> payload = {});
-  bool is_small(const Elements& data) const;
-  bool uses_nccl(const Elements& data) const { return nccl_ && !data.device->is_host(); }
-  void allreduce_on_host(const Elements& data, Reduce operation);
+  // group.cpp
+  void enqueue(std::function<void()> work);
+  void await_turn();
+  void join_device();
   void set_nccl(DeviceTransport* transport);
-  void broadcast_on_host(const Elements& data, int root);
-  /// Runs `operation` on the data, or on a copy in pinned memory that then replaces it.
-  void on_host(const Elements& data, const std::function<void(const Elements&)>& operation);
   /// Runs `step` on all ranks, and returns the first one's error, if any failed.
   std::optional<std::string> attempt_together(const std::function<void()>& step);
+
+  // operations.cpp
+  /// Checks that all ranks make the same call, and returns their payloads.
+  Payloads agree(const Call& call, std::string_view payload = {});
+  bool is_small(const Elements& data) const;
+  bool uses_nccl(const Elements& data) const { return nccl_ && !data.device->is_host(); }
+  void check_rank(int rank, std::string_view role) const;
+  /// Runs `operation` on the data, or on a copy in pinned memory that then replaces it.
+  void on_host(const Elements& data, const std::function<void(Bytes)>& operation);
 
   int rank_;
   int size_;
   Patience patience_;
-  std::unique_ptr<Transport> transport_;
+  wire::Network& network_;
   Device& device_;
+  Contact contact_;
+  CollectiveKind asked_for_;
   Choice choice_;
   CollectiveKind host_kind_;
-  bool may_fall_back_;
-  std::string nccl_host_;
+  std::unique_ptr<TcpLinks> links_;
+  std::unique_ptr<Transport> transport_;
   std::mutex nccl_mutex_;  ///< Between `abort` and changes to the pointer.
   std::unique_ptr<DeviceTransport> nccl_;
+  bool defers_joining_ = false;
   Allocation staging_;
   size_t staging_bytes_ = 0;
   std::atomic<uint32_t> offered_word_ = 0;
   std::optional<uint32_t> agreed_word_;
   std::vector<std::string_view> payloads_;
+  std::unique_ptr<SerialQueue> background_;  ///< Last, since its work uses the rest.
 };
 
 }  // namespace raylite::collectives

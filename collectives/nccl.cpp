@@ -23,6 +23,10 @@ ncclDataType_t nccl_type(ElementType type) {
       static_cast<size_t>(type));
 }
 
+ncclRedOp_t nccl_operation(Reduce operation) {
+  return std::array{ncclSum, ncclAvg, ncclMin, ncclMax, ncclProd}.at(static_cast<size_t>(operation));
+}
+
 class Nccl final : public DeviceTransport {
  public:
   Nccl(cuda::CudaDevice& device, const Patience& patience) : device_(device), patience_(patience) {}
@@ -44,6 +48,7 @@ class Nccl final : public DeviceTransport {
   }
 
   void connect(std::string_view ticket, int rank, int size) override {
+    size_ = size;
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;
     device_.watch(stream_.get(), [this] { watch(); });
@@ -58,8 +63,8 @@ class Nccl final : public DeviceTransport {
 
   void allreduce(const Elements& data, Reduce operation) override {
     begin();
-    settle(ncclAllReduce(data.data, data.data, data.count, nccl_type(data.type),
-                         operation == Reduce::average ? ncclAvg : ncclSum, communicator_, stream_.get()));
+    settle(ncclAllReduce(data.data, data.data, data.count, nccl_type(data.type), nccl_operation(operation),
+                         communicator_, stream_.get()));
   }
 
   void broadcast(const Elements& data, int root) override {
@@ -67,11 +72,47 @@ class Nccl final : public DeviceTransport {
     settle(ncclBroadcast(data.data, data.data, data.count, nccl_type(data.type), root, communicator_, stream_.get()));
   }
 
+  // NCCL's own versions of these three take only equal parts.
+
+  void reduce_scatter(const Parts& parts, ElementType type, Reduce operation) override {
+    for_each_rank_at_once([&](int owner) {
+      const Bytes part = parts.of(owner);
+      return ncclReduce(part.data(), part.data(), part.size() / size_of(type), nccl_type(type),
+                        nccl_operation(operation), owner, communicator_, stream_.get());
+    });
+  }
+
+  void allgather(Bytes own, const Parts& parts) override {
+    for_each_rank_at_once([&](int owner) {
+      return ncclBroadcast(own.data(), parts.of(owner).data(), parts.of(owner).size(), ncclUint8, owner, communicator_,
+                           stream_.get());
+    });
+  }
+
+  void alltoall(const Parts& outgoing, const Parts& incoming) override {
+    for_each_rank_at_once([&](int peer) {
+      const ncclResult_t sent =
+          ncclSend(outgoing.of(peer).data(), outgoing.of(peer).size(), ncclUint8, peer, communicator_, stream_.get());
+      if (sent != ncclSuccess && sent != ncclInProgress) return sent;
+      return ncclRecv(incoming.of(peer).data(), incoming.of(peer).size(), ncclUint8, peer, communicator_,
+                      stream_.get());
+    });
+  }
+
   void join() override { cuda::order(stream_.get(), device_.stream(), event_.get()); }
 
   void void_updates() override { *device_.abort_flag() = 1; }
 
  private:
+  void for_each_rank_at_once(const auto& queue) {
+    begin();
+    ncclResult_t queued = ncclGroupStart();
+    for (int rank = 0; rank < size_ && (queued == ncclSuccess || queued == ncclInProgress); ++rank)
+      queued = queue(rank);
+    const ncclResult_t launched = ncclGroupEnd();
+    settle(queued == ncclSuccess || queued == ncclInProgress ? launched : queued);
+  }
+
   void begin() {
     if (communicator_ == nullptr) throw CollectiveError("the collective was aborted");
     if (is_connected_) deadline_ = Clock::now() + patience_.timeout();
@@ -127,7 +168,7 @@ class Nccl final : public DeviceTransport {
     cudaStreamSynchronize(stream_.get());
     cudaStreamSynchronize(device_.stream());
     *device_.abort_flag() = 0;
-    device_.watch(nullptr, {});
+    device_.unwatch(stream_.get());
   }
 
   cuda::CudaDevice& device_;
@@ -135,6 +176,7 @@ class Nccl final : public DeviceTransport {
   cuda::Owned<cudaStream_t> stream_ = cuda::make_stream(true);
   cuda::Owned<cudaEvent_t> event_ = cuda::make_event();
   ncclComm_t communicator_ = nullptr;
+  int size_ = 0;
   bool is_connected_ = false;
   Clock::time_point deadline_;
 };

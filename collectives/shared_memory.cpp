@@ -42,10 +42,19 @@ void futex(const std::atomic<uint32_t>& word, int operation, uint32_t value, con
 
 class SharedMemory final : public Transport {
  public:
-  SharedMemory(int rank, Buffer board, const std::vector<BufferHandle>& boards, const Patience& patience)
-      : rank_(rank), size_(static_cast<int>(boards.size())), patience_(patience), notes_(boards.size()) {
-    for (int peer = 0; peer < size_; ++peer) boards_.push_back(peer == rank ? Buffer() : Buffer::view_of(boards[peer]));
-    boards_[rank] = std::move(board);
+  SharedMemory(int rank, Buffer board, std::vector<int> members, const std::vector<Contact>& contacts,
+               const Patience& patience)
+      : Transport(static_cast<int>(std::ranges::find(members, rank) - members.begin()),
+                  static_cast<int>(members.size())),
+        members_(std::move(members)),
+        patience_(patience),
+        boards_(size_),
+        notes_(size_) {
+    // Starting with the next rank, so that they do not all read the same one at once.
+    for (int distance = 1; distance < size_; ++distance) others_.push_back(ahead(distance));
+    for (const int peer : others_)
+      boards_[peer] = mapping([&] { return Buffer::view_of(contacts[members_[peer]].board); });
+    boards_[rank_] = std::move(board);
   }
 
   std::span<const std::string_view> share_notes(std::string_view header, std::string_view payload) override {
@@ -64,53 +73,97 @@ class SharedMemory final : public Transport {
   }
 
   void reduce_scatter(const Parts& parts, const Reduction& reduction) override {
-    const bool in_place = map_peers(parts.whole);
-    const size_t stride = in_place ? parts.whole.size() : staging_bytes / size_ / cache_line * cache_line;
-    for (size_t offset = 0; offset < longest(parts); offset += stride) {
-      if (!in_place) {
-        for (const int peer : others()) stage(piece_of(parts.of(peer), offset, stride), peer * stride);
-        barrier();
-      }
-      const auto own = piece_of(parts.of(rank_), offset, stride);
-      for (const int peer : others()) {
-        reduction.combine(own.data(), in_place ? in_peer(peer, parts, own) : staged_by(peer) + rank_ * stride,
-                          own.size());
-      }
-    }
-    if (in_place) barrier();  // No rank may change its buffer while another still reads it.
+    if (!map_peers(parts.whole)) return reduce_staged(parts, reduction);
+    reduce_in_place(parts.whole, parts.of(rank_), reduction);
+    barrier();  // No rank may change its buffer while another still reads it.
   }
 
   void allgather(const Parts& parts) override {
-    const bool in_place = map_peers(parts.whole);
-    const size_t stride = in_place ? parts.whole.size() : staging_bytes;
-    for (size_t offset = 0; offset < longest(parts); offset += stride) {
+    map_peers(parts.whole) ? gather_in_place(parts) : gather_staged(parts);
+  }
+
+  void allreduce(Bytes data, const Reduction& reduction) override {
+    const bool in_place = map_peers(data);
+    // Both halves are done on one block at a time, while it is in cache.
+    const size_t block_bytes = in_place ? size_ * staging_bytes : staging_bytes;
+    for (size_t offset = 0; offset < data.size(); offset += block_bytes) {
+      const Parts parts = Parts::even(piece_of(data, offset, block_bytes), reduction.type, size_, size_);
+      in_place ? reduce_in_place(data, parts.of(rank_), reduction) : reduce_staged(parts, reduction);
+      reduction.finish(parts.of(rank_));
       if (!in_place) {
-        stage(piece_of(parts.of(rank_), offset, stride), 0);
-        barrier();
+        gather_staged(parts);
+        continue;
       }
-      for (const int peer : others()) {
-        const auto piece = piece_of(parts.of(peer), offset, stride);
-        std::copy_n(in_place ? in_peer(peer, parts, piece) : staged_by(peer), piece.size(), piece.data());
-      }
+      barrier();
+      copy_from_peers(data, parts);
     }
     if (in_place) barrier();
+  }
+
+  void alltoall(const Parts& outgoing, const Parts& incoming, size_t longest) override {
+    std::ranges::copy(outgoing.of(rank_), incoming.of(rank_).begin());
+    deal_staged(outgoing, longest, [&](int peer, size_t offset, const std::byte* arrived) {
+      const Bytes piece = piece_of(incoming.of(peer), offset, share_bytes());
+      std::copy_n(arrived, piece.size(), piece.data());
+    });
   }
 
  private:
   Board& board(int rank) const { return boards_[rank].as<Board>()[0]; }
   void barrier() { share_notes({}, {}); }
+  size_t share_bytes() const { return staging_bytes / size_ / cache_line * cache_line; }
 
-  /// Starting with the next rank, so that they do not all read the same one at once.
-  std::vector<int> others() const {
-    std::vector<int> ranks;
-    for (int step = 1; step < size_; ++step) ranks.push_back((rank_ + step) % size_);
-    return ranks;
+  /// A peer that has died takes its buffers along.
+  template <class Map>
+  std::invoke_result_t<Map> mapping(const Map& map) const {
+    try {
+      return map();
+    } catch (const Error& error) {
+      patience_.abort();
+      throw CollectiveError("a rank's memory cannot be read: {}", error.what());
+    }
   }
 
-  size_t longest(const Parts& parts) const {
-    size_t bytes = 0;
-    for (int rank = 0; rank < size_; ++rank) bytes = std::max(bytes, parts.of(rank).size());
-    return bytes;
+  void reduce_in_place(Bytes whole, Bytes own, const Reduction& reduction) const {
+    for (const int peer : others_) reduction.combine(own, peer_buffers_[peer] + (own.data() - whole.data()));
+  }
+
+  void copy_from_peers(Bytes whole, const Parts& parts) const {
+    for (const int peer : others_) {
+      const Bytes part = parts.of(peer);
+      std::copy_n(peer_buffers_[peer] + (part.data() - whole.data()), part.size(), part.data());
+    }
+  }
+
+  void gather_in_place(const Parts& parts) {
+    copy_from_peers(parts.whole, parts);
+    barrier();
+  }
+
+  /// Hands each rank its part, a piece at a time.
+  void deal_staged(const Parts& parts, size_t longest, const auto& take_in) {
+    for (size_t offset = 0; offset < longest; offset += share_bytes()) {
+      for (const int peer : others_) stage(piece_of(parts.of(peer), offset, share_bytes()), peer * share_bytes());
+      barrier();
+      for (const int peer : others_) take_in(peer, offset, staged_by(peer) + rank_ * share_bytes());
+    }
+  }
+
+  void reduce_staged(const Parts& parts, const Reduction& reduction) {
+    deal_staged(parts, parts.longest(), [&](int, size_t offset, const std::byte* arrived) {
+      reduction.combine(piece_of(parts.of(rank_), offset, share_bytes()), arrived);
+    });
+  }
+
+  void gather_staged(const Parts& parts) {
+    for (size_t offset = 0; offset < parts.longest(); offset += staging_bytes) {
+      stage(piece_of(parts.of(rank_), offset, staging_bytes), 0);
+      barrier();
+      for (const int peer : others_) {
+        const Bytes piece = piece_of(parts.of(peer), offset, staging_bytes);
+        std::copy_n(staged_by(peer), piece.size(), piece.data());
+      }
+    }
   }
 
   bool is_anyone_asleep() const {
@@ -127,7 +180,7 @@ class SharedMemory final : public Transport {
         sched_yield();
         continue;
       }
-      patience_.check(since, peer);
+      patience_.check(since, members_[peer]);
       board(rank_).is_asleep = true;
       const timespec timeout{0, Patience::check_interval / 1ns};
       if (const uint32_t seen = slot.round; seen != round_) futex(slot.round, FUTEX_WAIT, seen, &timeout);
@@ -142,36 +195,27 @@ class SharedMemory final : public Transport {
   /// In the round just finished.
   const std::byte* staged_by(int peer) const { return board(peer).staging[round_ % 2].data(); }
 
-  const std::byte* in_peer(int peer, const Parts& parts, std::span<std::byte> piece) const {
-    return peer_buffers_[peer] + (piece.data() - parts.whole.data());
-  }
-
   /// Finds every rank's buffer, if all of them are shareable.
   bool map_peers(std::span<std::byte> own) {
     const auto location = locate_shareable(own.data());
     const auto notes = share_notes(location ? bytes_of(*location) : "", {});
     if (std::ranges::any_of(notes, &std::string_view::empty)) return false;
-    if (views_.size() > max_views + size_) views_.clear();  // Or they would keep peers' freed buffers alive.
+    views_.trim(max_views + size_);
     peer_buffers_.assign(size_, nullptr);
-    for (const int peer : others()) {
+    for (const int peer : others_) {
       std::string_view note = notes[peer];
-      const auto [handle, offset] = take_front<SharedLocation>(note);
-      auto view = std::ranges::find(views_, handle, &View::first);
-      if (view == views_.end()) view = views_.emplace(view, handle, Buffer::view_of(handle));
-      peer_buffers_[peer] = view->second.data() + offset;
+      peer_buffers_[peer] = mapping([&] { return views_.at(take_front<SharedLocation>(note)).data(); });
     }
     return true;
   }
 
-  using View = std::pair<BufferHandle, Buffer>;
-
-  int rank_;
-  int size_;
+  std::vector<int> members_;
+  std::vector<int> others_;
   const Patience& patience_;
   std::vector<Buffer> boards_;
   uint32_t round_ = 0;
   std::vector<std::string_view> notes_;
-  std::vector<View> views_;
+  ViewCache views_;
   std::vector<const std::byte*> peer_buffers_;
 };
 
@@ -179,9 +223,10 @@ class SharedMemory final : public Transport {
 
 Buffer make_board() { return Buffer::shareable(sizeof(Board)); }
 
-std::unique_ptr<Transport> make_shared_memory_transport(int rank, Buffer board, const std::vector<BufferHandle>& boards,
+std::unique_ptr<Transport> make_shared_memory_transport(int rank, Buffer board, const std::vector<int>& members,
+                                                        const std::vector<Contact>& contacts,
                                                         const Patience& patience) {
-  return std::make_unique<SharedMemory>(rank, std::move(board), boards, patience);
+  return std::make_unique<SharedMemory>(rank, std::move(board), members, contacts, patience);
 }
 
 }  // namespace raylite::collectives

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 
-#include "base/wire/network.hpp"
+#include "collectives/endpoint.hpp"
 #include "collectives/transport.hpp"
 
 namespace raylite::collectives {
@@ -11,38 +12,44 @@ namespace raylite::collectives {
 /// Ordered messages between any two ranks, over ZeroMQ. Connections open on first use.
 class TcpLinks {
  public:
-  static constexpr size_t max_message_bytes = 64 << 20;
+  static constexpr size_t max_message_bytes = 16 << 20;
+  static constexpr size_t chunk_bytes = 256 * 1024;
 
-  /// `key` is the same on all ranks and on no other group, whose stray messages it keeps out.
-  TcpLinks(wire::Network& network, wire::Socket listener, int rank, std::vector<std::string> addresses, std::string key,
+  /// Messages in one lane keep their order, and do not wait for the other's.
+  enum class Lane : uint8_t { collective, direct };
+
+  TcpLinks(wire::Network& network, wire::Socket listener, int rank, std::vector<Contact> contacts,
            const Patience& patience);
 
   int rank() const { return rank_; }
-  int size() const { return static_cast<int>(addresses_.size()); }
 
-  void send(int peer, std::string bytes);
-  /// `bytes` must stay as they are until `finish_sending` or `close` has returned.
+  /// Never waits.
+  void send(int peer, std::string bytes, Lane lane = Lane::collective);
+
+  /// Runs `body`, which may send without copying, and returns once ZeroMQ has let go of all that it lent.
+  void lending(const std::function<void()>& body);
   void send_borrowed(int peer, std::span<const std::byte> bytes);
-  void finish_sending();
-  /// Gives up on all that is unsent.
-  void close();
 
-  wire::Received receive(int peer);
+  wire::Received receive(int peer, Lane lane = Lane::collective);
+  wire::Received receive_exactly(int peer, size_t bytes, Lane lane = Lane::collective);
+  /// What was sent in chunks.
+  void receive_into(int peer, Bytes destination, Lane lane = Lane::collective);
 
  private:
-  wire::Socket& socket_to(int peer);
+  using Route = std::pair<int, Lane>;
+
+  wire::Socket& socket_to(Route route);
   void sort_arrivals();
   void check_while_waiting(Clock::time_point since, int peer);
 
   wire::Network& network_;
   wire::Socket listener_;
   int rank_;
-  std::vector<std::string> addresses_;
-  std::string key_;
+  std::vector<Contact> contacts_;
   const Patience& patience_;
-  std::map<int, wire::WatchedConnection> outgoing_;
-  std::map<wire::Peer, int> senders_;
-  std::vector<std::deque<wire::Received>> arrived_;
+  std::map<Route, wire::WatchedConnection> outgoing_;
+  std::map<wire::Peer, Route> senders_;
+  std::map<Route, std::deque<wire::Received>> arrived_;
   std::shared_ptr<const int> loan_ = std::make_shared<int>();
   int last_borrower_ = 0;
 };

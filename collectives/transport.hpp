@@ -1,93 +1,61 @@
 #pragma once
 
-#include <atomic>
+#include <algorithm>
 #include <span>
 #include <string_view>
 #include <vector>
 
-#include "base/clock.hpp"
-#include "base/error.hpp"
+#include "collectives/patience.hpp"
 #include "collectives/reduction.hpp"
 
-namespace raylite {
+namespace raylite::collectives {
 
-/// A collective was aborted, timed out, or was not the same on all ranks.
-class CollectiveError : public Error {
- public:
-  using Error::Error;
-};
-
-namespace collectives {
-
-/// Decides when waiting for a peer must end.
-class Patience {
- public:
-  /// How often a sleeping rank looks for an abort.
-  static constexpr Millis check_interval = 5ms;
-
-  explicit Patience(Millis timeout) : timeout_(timeout) {}
-
-  /// Any thread may call this.
-  void abort() { aborted_ = true; }
-  bool is_aborted() const { return aborted_; }
-  void confirm_abort() { all_aborted_ = true; }
-  bool have_all_aborted() const { return all_aborted_; }
-  Millis timeout() const { return timeout_; }
-
-  void check_aborted() const {
-    if (aborted_) throw CollectiveError("the collective was aborted");
-  }
-
-  /// Throws if a wait for `peer` that began at `since` must end.
-  void check(Clock::time_point since, int peer) const {
-    check_aborted();
-    if (Clock::now() - since > timeout_) {
-      aborted_ = true;  // The ranks are out of step for good.
-      throw CollectiveError("rank {} did not take part in a collective within {} s", peer, timeout_ / 1.0s);
-    }
-  }
-
- private:
-  Millis timeout_;
-  mutable std::atomic<bool> aborted_ = false;
-  std::atomic<bool> all_aborted_ = false;
-};
+using Bytes = std::span<std::byte>;
 
 /// A buffer cut into one part for each rank, in rank order. Parts may differ in length, or be empty.
 struct Parts {
-  std::span<std::byte> whole;
+  Bytes whole;
   std::vector<size_t> ends;
 
-  std::span<std::byte> of(int rank) const {
+  Bytes of(int rank) const {
     const size_t start = rank == 0 ? 0 : ends[rank - 1];
     return whole.subspan(start, ends[rank] - start);
   }
 
-  static Parts even(std::span<std::byte> whole, size_t element_bytes, int ranks) {
+  size_t longest() const {
+    size_t bytes = 0;
+    for (int rank = 0; rank < std::ssize(ends); ++rank) bytes = std::max(bytes, of(rank).size());
+    return bytes;
+  }
+
+  /// Shared as evenly as whole elements allow between the first `owners` of the ranks.
+  static Parts even(Bytes whole, ElementType type, int owners, int ranks) {
     Parts parts{whole};
+    const size_t count = whole.size() / size_of(type);
     for (int rank = 1; rank <= ranks; ++rank)
-      parts.ends.push_back(whole.size() / element_bytes * rank / ranks * element_bytes);
+      parts.ends.push_back(count * std::min(rank, owners) / owners * size_of(type));
     return parts;
   }
 
-  static Parts all_with(int owner, std::span<std::byte> whole, int ranks) {
+  static Parts counted(Bytes whole, ElementType type, std::span<const size_t> counts) {
     Parts parts{whole};
-    for (int rank = 0; rank < ranks; ++rank) parts.ends.push_back(rank < owner ? 0 : whole.size());
+    for (size_t end = 0; const size_t count : counts) parts.ends.push_back(end += count * size_of(type));
     return parts;
   }
 };
 
 /// Up to `limit` bytes of `part` from `offset`; empty past its end.
-inline std::span<std::byte> piece_of(std::span<std::byte> part, size_t offset, size_t limit) {
+inline Bytes piece_of(Bytes part, size_t offset, size_t limit) {
   offset = std::min(offset, part.size());
   return part.subspan(offset, std::min(limit, part.size() - offset));
 }
 
-/// The three ways to move host memory between ranks from which the collectives are made.
+/// The ways to move host memory between ranks from which the collectives are made.
 class Transport {
  public:
   static constexpr size_t max_note_bytes = 16 * 1024 + 64;
 
+  Transport(int rank, int size) : rank_(rank), size_(size) {}
   virtual ~Transport() = default;
 
   /// Every rank's note, in rank order, valid until the next call. A note is a header and then a payload.
@@ -98,7 +66,24 @@ class Transport {
 
   /// Fills in every rank's part from that rank.
   virtual void allgather(const Parts& parts) = 0;
+
+  /// `longest` is the most that any rank sends to any other.
+  virtual void alltoall(const Parts& outgoing, const Parts& incoming, size_t longest) = 0;
+
+  /// Each element is reduced on one rank and copied to the rest, so all hold the same bits.
+  virtual void allreduce(Bytes data, const Reduction& reduction) {
+    const Parts parts = Parts::even(data, reduction.type, size_, size_);
+    reduce_scatter(parts, reduction);
+    reduction.finish(parts.of(rank_));
+    allgather(parts);
+  }
+
+ protected:
+  /// The rank that many places on, around the ring.
+  int ahead(int distance) const { return ((rank_ + distance) % size_ + size_) % size_; }
+
+  int rank_;
+  int size_;
 };
 
-}  // namespace collectives
-}  // namespace raylite
+}  // namespace raylite::collectives

@@ -138,6 +138,13 @@ struct Drain {
   auto writes() const { return std::array{from, to}; }
 };
 
+/// Copies numbers into another type.
+struct Convert {
+  ValueId from, to;
+  auto reads() const { return std::array{from}; }
+  auto writes() const { return std::array{to}; }
+};
+
 /// The only op that changes lasting state. It does nothing unless all gradients are finite.
 struct Update {
   Adam optimizer;
@@ -147,6 +154,6 @@ struct Update {
 };
 
 using Op = std::variant<LoadSamples, Convolve, Multiply, Activate, MaxPool, Drop, Score, MaxPoolGradient,
-                        ConvolveGradient, MultiplyGradient, ActivateGradient, Drain, Update>;
+                        ConvolveGradient, MultiplyGradient, ActivateGradient, Drain, Convert, Update>;
 
 }  // namespace raylite::ops

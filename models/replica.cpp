@@ -70,10 +70,17 @@ Replica::Replica(const Model& model, const ReplicaOptions& options, Device& devi
   memory_.learning_rate = allocate<float>(sizeof(float));
   memory_.update = allocate<UpdateState>(sizeof(UpdateState));
 
+  if (const ElementType type = options.exchange_type; type != ElementType::float32) {
+    if (size_of(type) != 2) throw UsageError("gradients cannot be exchanged as {}", name_of(type));
+    allocate(Region::compressed, table_.flat_size * size_of(type), Device::Use::collective);
+    decompress_ = bind_op({{Region::compressed, table_.flat_size, 0, type}, {Region::gradients, table_.flat_size}},
+                          ops::Convert{0, 1});
+  }
   size_t bucket_end = gradients().count;
   const size_t bucket_bytes = options.has_peers ? backend_->bucket_bytes() : SIZE_MAX;
   for (const auto& [stages, first] : cut_into_buckets(training, training_stages, bucket_end, bucket_bytes)) {
-    buckets_.push_back({backend_->bind(stages, {training, memory_}), gradients().slice(first, bucket_end - first)});
+    buckets_.push_back(
+        make_bucket(backend_->bind(stages, {training, memory_}), first, bucket_end, options.exchange_type));
     bucket_end = first;
   }
   evaluate_ = backend_->bind(evaluation_stages, {evaluation, memory_});
@@ -95,6 +102,21 @@ void Replica::allocate(Region region, size_t bytes, Device::Use use) {
 
 graph::Launch Replica::bind_op(std::vector<graph::Value> values, const graph::Op& op) {
   return backend_->bind(std::array{graph::Stage{op}}, {{.values = std::move(values)}, memory_});
+}
+
+Replica::Bucket Replica::make_bucket(graph::Launch launch, size_t first, size_t end, ElementType exchange_type) {
+  if (exchange_type == ElementType::float32) return {std::move(launch), {}, {gradients().slice(first, end - first)}};
+  const size_t count = std::min(end, table_.flat_size) - first;
+  Elements compressed = region(Region::compressed, table_.flat_size);
+  compressed.type = exchange_type;
+  Bucket bucket{std::move(launch),
+                bind_op({{Region::gradients, count, first * sizeof(float)},
+                         {Region::compressed, count, first * size_of(exchange_type), exchange_type}},
+                        ops::Convert{0, 1}),
+                {compressed.slice(first, count)}};
+  if (end > table_.flat_size)
+    bucket.slices.push_back(gradients().slice(table_.flat_size, graph::score_count));  // They need their digits.
+  return bucket;
 }
 
 void Replica::check(const Samples& samples) const {
@@ -121,6 +143,10 @@ void Replica::begin_pass(Samples& samples, const Batch& batch) {
 }
 
 void Replica::compute_gradients(Samples& samples, const Batch& batch, const std::function<void(Elements)>& on_ready) {
+  const auto hand_over = [&](const Bucket& bucket) {
+    if (bucket.compress) bucket.compress();
+    if (on_ready) std::ranges::for_each(bucket.slices, on_ready);
+  };
   const bool is_one_pass = batch.indices.size() <= pass_size_;
   if (!is_one_pass && !set_aside_) {
     allocate(Region::accumulator, gradients().bytes());
@@ -136,19 +162,18 @@ void Replica::compute_gradients(Samples& samples, const Batch& batch, const std:
     begin_pass(samples, {indices, batch.global_size, batch.position + first});
     for (const Bucket& bucket : buckets_) {
       bucket.launch();
-      if (is_one_pass && on_ready) on_ready(bucket.gradients);
+      if (is_one_pass) hand_over(bucket);
     }
   }
   if (is_one_pass) return;
   take_back_();
   // Other workers may have taken one pass, so the slices must be the same.
-  for (const Bucket& bucket : buckets_) {
-    if (on_ready) on_ready(bucket.gradients);
-  }
+  std::ranges::for_each(buckets_, hand_over);
 }
 
 void Replica::apply(float learning_rate) {
   device_.upload(memory_.learning_rate, &learning_rate, sizeof learning_rate);
+  if (decompress_) decompress_();
   update_();
 }
 
@@ -187,6 +212,17 @@ std::vector<Tensor> Replica::tensors(const Elements& flat) const {
     tensors.push_back({name, shape, flat.slice(offset, element_count(shape)).to_vector<float>()});
   }
   return tensors;
+}
+
+std::vector<Tensor> Replica::state() const {
+  std::vector<Tensor> all = tensors(weights());
+  for (size_t slot = 0; slot < Adam::slots; ++slot) {
+    for (Tensor& tensor : tensors(slots().slice(slot * table_.flat_size, table_.flat_size))) {
+      tensor.name = fmt::format("optimizer/{}/{}", slot, tensor.name);
+      all.push_back(std::move(tensor));
+    }
+  }
+  return all;
 }
 
 void Replica::load(const std::vector<Tensor>& tensors) {

@@ -11,7 +11,9 @@ struct ReplicaOptions {
   Adam optimizer;
   uint64_t seed = 0;  ///< For the initial weights and for dropout.
   float pixel_scale = 1.0F / 255;
-  bool has_peers = true;         ///< Without any there is nothing to overlap, so the gradients come as one slice.
+  bool has_peers = true;  ///< Without any there is nothing to overlap, so the gradients come as one slice.
+  /// With a 16-bit type, `on_ready` gets the gradients in that, and `apply` takes them back from there.
+  ElementType exchange_type = ElementType::float32;
   graph::Arithmetic arithmetic;  ///< The CPU always computes in float32. With float16 the loss is scaled on any device.
 };
 
@@ -58,22 +60,27 @@ class Replica {
 
   size_t parameter_count() const { return table_.count(); }
   std::vector<Tensor> tensors(const Elements& flat) const;
+  /// The weights, and then the optimizer's state as "optimizer/<slot>/<weight>".
+  std::vector<Tensor> state() const;
   /// Every weight must be there with its shape, and nothing else.
   void load(const std::vector<Tensor>& tensors);
 
  private:
   struct Bucket {
     graph::Launch launch;
-    Elements gradients;
+    graph::Launch compress;
+    std::vector<Elements> slices;
   };
 
   Elements region(graph::Region region, size_t count) const;
+  Elements slots() const { return region(graph::Region::slots, Adam::slots * table_.flat_size); }
   void allocate(graph::Region region, size_t bytes, Device::Use use = Device::Use::local);
   template <class T>
   T* allocate(size_t bytes) {
     return reinterpret_cast<T*>(allocations_.emplace_back(device_.allocate(bytes, Device::Use::local)).get());
   }
   graph::Launch bind_op(std::vector<graph::Value> values, const graph::Op& op);
+  Bucket make_bucket(graph::Launch launch, size_t first, size_t end, ElementType exchange_type);
   void begin_pass(Samples& samples, const Batch& batch);
 
   Device& device_;
@@ -86,7 +93,7 @@ class Replica {
   graph::Memory memory_;
   std::vector<uint32_t> pass_inputs_;
   std::vector<Bucket> buckets_;
-  graph::Launch evaluate_, update_, set_aside_, take_back_;
+  graph::Launch evaluate_, decompress_, update_, set_aside_, take_back_;
 };
 
 }  // namespace raylite

@@ -56,10 +56,12 @@ struct FinishJob {
   int exit_status = 0;
   RAYLITE_FIELDS(id, exit_status)
 };
+/// Sets those of its fields that are given.
 struct NoteJob {
   std::string id;
-  std::string note;
-  RAYLITE_FIELDS(id, note)
+  std::optional<std::string> note;
+  std::optional<std::string> control_address;
+  RAYLITE_FIELDS(id, note, control_address)
 };
 /// Its driver's agent takes this too.
 struct CancelJob {
@@ -94,6 +96,11 @@ struct KillActor {
   RAYLITE_FIELDS(id)
 };
 
+struct ReleaseObject {
+  std::string name;
+  RAYLITE_FIELDS(name)
+};
+
 // Between an agent and the head. Each says how things are or should be, not what changed, so that a lost or repeated
 // message is put right by the next heartbeat.
 
@@ -112,12 +119,18 @@ struct NodeReport {
   bool complete = false;  ///< It lists every process.
   RAYLITE_FIELDS(node, processes, complete)
 };
+/// The answer to a node's report.
+struct Welcome {
+  bool is_network_trusted = false;
+  RAYLITE_FIELDS(is_network_trusted)
+};
 struct NodeOrders {
   std::vector<Launch> start;
   std::vector<std::string> stop;
   std::vector<std::string> forget;
+  std::vector<std::string> drop;  ///< Objects, or jobs for all of theirs.
   bool shut_down = false;
-  RAYLITE_FIELDS(start, stop, forget, shut_down)
+  RAYLITE_FIELDS(start, stop, forget, drop, shut_down)
 };
 
 // To an agent.
@@ -163,10 +176,21 @@ struct BlobChunk {
   RAYLITE_FIELDS(bytes)
 };
 
+struct AppendObject {
+  std::string name;
+  std::string bytes;
+  RAYLITE_FIELDS(name, bytes)
+};
+struct BlobWritten {
+  store::Blob blob;
+  RAYLITE_FIELDS(blob)
+};
+
 /// Refusal stays first, so that every version can read another's.
-using Message = std::variant<Refusal, Done, GetStatus, Status, StartJob, FinishJob, NoteJob, CancelJob, WatchJob,
-                             JobInfo, Spawn, WatchActor, FindActor, KillActor, ActorInfo, NodeReport, NodeOrders,
-                             Heartbeat, AppendLog, ReadLog, LogLines, ReadBlob, BlobChunk>;
+using Message =
+    std::variant<Refusal, Done, GetStatus, Status, StartJob, FinishJob, NoteJob, CancelJob, WatchJob, JobInfo, Spawn,
+                 WatchActor, FindActor, KillActor, ActorInfo, NodeReport, NodeOrders, Heartbeat, AppendLog, ReadLog,
+                 LogLines, ReadBlob, BlobChunk, AppendObject, BlobWritten, ReleaseObject, Welcome>;
 
 struct Envelope {
   uint64_t request = 0;  ///< Pairs an answer with its request. 0 expects no answer.

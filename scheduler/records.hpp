@@ -60,9 +60,10 @@ struct JobInfo {
   double submitted_at = 0;    ///< In Unix seconds.
   JobState state = JobState::running;
   int exit_status = 0;
-  std::string reason;  ///< Why it ended, unless its driver could say so itself.
-  std::string note;    ///< Something about how it runs that `status` should show.
-  RAYLITE_FIELDS(id, node, agent_address, submitted_at, state, exit_status, reason, note)
+  std::string reason;           ///< Why it ended, unless its driver could say so itself.
+  std::string note;             ///< Something about how it runs that `status` should show.
+  std::string control_address;  ///< Where its driver takes requests, if it does.
+  RAYLITE_FIELDS(id, node, agent_address, submitted_at, state, exit_status, reason, note, control_address)
 };
 
 /// `name` made safe for a file name, and unique.
@@ -121,7 +122,8 @@ struct Access {
   std::string agent_address;
   std::string store_folder;
   wire::Interface interface;
-  RAYLITE_FIELDS(head_address, token, node, agent_address, store_folder, interface)
+  bool is_network_trusted = false;
+  RAYLITE_FIELDS(head_address, token, node, agent_address, store_folder, interface, is_network_trusted)
 };
 
 /// One process for an agent to start: a job's driver, or one life of an actor.

@@ -1,9 +1,13 @@
 test_files = [
   'actors/calls',
+  'actors/library',
   'base/base',
   'base/wire',
   'cluster/jobs',
+  'cluster/network',
   'cluster/nodes',
+  'cluster/programs',
+  'cluster/repl',
   'cluster/training',
   'collectives/collectives',
   'gpu/assignment',
@@ -20,6 +24,7 @@ test_files = [
 ]
 
 test_sources = files(
+  'collectives/suite.cpp',
   'models/reference.cpp',
   'support/hosts.cpp',
   'support/jobs.cpp',
@@ -69,7 +74,7 @@ foreach run : runs
     tests,
     args: ['--filenames-as-tags', '[#@0@_test]'.format(run[1].split('/')[1]), '--out', '/dev/stderr'],
     env: run[2],
-    depends: [programs, simulated_nvml, run[3]],
+    depends: [programs, examples, simulated_nvml, run[3]],
     workdir: meson.project_source_root(),
     protocol: 'tap',
     timeout: 300,

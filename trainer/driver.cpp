@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
+#include "trainer/control.hpp"
 #include "trainer/loop.hpp"
 #include "trainer/run_folder.hpp"
 #include "trainer/schedule.hpp"
@@ -38,7 +39,7 @@ class Driver {
     RunFolder::check_is_free(submission.out);
     inputs_ = gather_inputs(job_, actors::Cluster::current().access());
 
-    signals_.emplace({SIGTERM, SIGINT});
+    signals_.emplace(std::initializer_list<int>{SIGTERM, SIGINT});
     folder_.emplace(submission.out);
     form_group(submission.wait_seconds);
     const auto results = group_->run([](Rank& rank, const std::string& job,
@@ -67,7 +68,7 @@ class Driver {
       note(message);
     }
     const auto& choice = group_->form();
-    if (is_queued && !choice.is_fallback) note({});
+    if (is_queued && !choice.is_fallback) note("");
     for (auto device = group_->devices().begin(); const auto& member : group_->members()) {
       log::info("{} runs on node {}, on {}", member.label(), member.node,
                 on_gpus_ ? *device++ : counted(options.cpus, "core"));
@@ -78,13 +79,16 @@ class Driver {
   void take_signal() {
     stop_signal_ = signals_->take();
     if (!has_started_) throw Error("cancelled before its first step");
-    group_->send_command(std::string(stop_command));
+    group_->send_command(Event("stop").to_json());
   }
 
   void take_event(Event event) {
     if (event.kind() == "start") {
       has_started_ = true;
       folder_->begin(to_toml(job_), inputs_.model_json);
+      actors::Cluster& cluster = actors::Cluster::current();
+      control_.emplace(cluster.network(), [this](const Event& command) { group_->send_command(command.to_json()); });
+      cluster.note_job({}, control_->address());
       event.set("job", runtime_.job())
           .set("dataset", inputs_.dataset)
           .set("preprocess", job_.data.preprocess)
@@ -94,7 +98,15 @@ class Driver {
           .set("resumed_from", Event::Value());
     }
     if (event.kind() == "eval") accuracy_ = event.number("accuracy");
-    emit(event);
+    if (event.kind() == "checkpoint") {
+      const actors::StoredObject object = take_object(event);
+      event.set("path", folder_->save_checkpoint(event.whole("step"), actors::bytes_in(*object.map())).string());
+      object.release();
+    }
+    const int64_t request = event.whole("request");
+    event.erase("request");
+    if (event.kind() != "reply" && event.kind() != "refusal") emit(event);
+    if (request != 0) control_->answer(request, event);
   }
 
   void finish(const std::vector<RankResult>& results) {
@@ -138,6 +150,7 @@ class Driver {
   std::optional<SignalQueue> signals_;
   std::optional<RunFolder> folder_;
   std::optional<WorkerGroup> group_;
+  std::optional<ControlServer> control_;
   bool on_gpus_ = false;
   bool has_started_ = false;
   std::optional<int> stop_signal_;

@@ -38,6 +38,7 @@ struct Job {
     std::string precision = "float32";
     bool tf32 = true;
     std::string collective = "auto";
+    std::string compression = "none";
     int log_every = 10;
     std::optional<int> eval_every;
   } train;

@@ -44,6 +44,7 @@ void for_each_key(auto& job, const auto& key) {
   key("train.precision", job.train.precision, one_of({"float32", "bfloat16", "float16"}));
   key("train.tf32", job.train.tf32, any);
   key("train.collective", job.train.collective, one_of({collective_names.begin(), collective_names.end()}));
+  key("train.compression", job.train.compression, one_of({"none", "bfloat16", "float16"}));
   key("train.log_every", job.train.log_every, count);
   key("train.eval_every", job.train.eval_every, count);
 

@@ -1,10 +1,14 @@
 #include "trainer/loop.hpp"
 
+#include <thread>
+
 #include "base/hash.hpp"
 #include "models/formats/keras.hpp"
 #include "models/formats/safetensors.hpp"
 #include "models/replica.hpp"
+#include "trainer/checkpoint.hpp"
 #include "trainer/data/idx.hpp"
+#include "trainer/inspect.hpp"
 #include "trainer/schedule.hpp"
 
 namespace raylite::trainer {
@@ -26,6 +30,8 @@ ReplicaOptions replica_options(const Job& job, int workers) {
           .seed = static_cast<uint64_t>(job.train.seed),
           .pixel_scale = job.data.preprocess == "unit" ? 1.0F / 255 : 1,
           .has_peers = workers > 1,
+          .exchange_type =
+              job.train.compression == "none" ? ElementType::float32 : element_type_named(job.train.compression),
           .arithmetic = {element_type_named(job.train.precision), job.train.tf32}};
 }
 
@@ -66,13 +72,19 @@ class Loop {
                .set("parameters", replica_.parameter_count())
                .set("total_steps", total_steps));
     lap_start_ = Clock::now();
-    for (bool is_last = false; !is_last;) {
+    while (steps_ < total_steps && !stops_) {
       take_step();
-      is_last = std::ranges::count(rank_.commit(), stop_command) > 0 || steps_ == total_steps;
+      const auto commands = rank_.commit();
       const bool evaluates = test_ && (steps_ % eval_every == 0 || steps_ == total_steps);
       const bool logs = steps_ == 1 || steps_ % job_.train.log_every == 0;
-      if (logs || evaluates || is_last) end_lap(logs);
-      if (evaluates) evaluate(test_->samples);
+      if (logs || evaluates || !commands.empty() || steps_ == total_steps) end_lap(logs);
+      if (evaluates) report(evaluate(test_->samples));
+      obey(commands);
+      while (is_paused_ && !stops_) {
+        std::this_thread::sleep_for(20ms);
+        obey(rank_.commit());
+      }
+      if (evaluates || !commands.empty()) lap_start_ = Clock::now();
     }
     const std::string weights = to_safetensors(replica_.tensors(replica_.weights()));
     return {steps_,
@@ -93,10 +105,14 @@ class Loop {
     const data::Range share = batch.share(rank_.index(), rank_.size());
     const auto indices = order_.at(schedule_.epoch_of(steps_), share);
     const uint64_t position = schedule_.samples_before(steps_) + (share.first - batch.first);
-    replica_.compute_gradients(train_.samples, {indices, batch.size(), position},
-                               [&](Elements bucket) { rank_.collectives().start_allreduce(bucket); });
-    rank_.collectives().finish();
-    replica_.apply(static_cast<float>(schedule_.learning_rate(steps_)));
+    collectives::Group& group = rank_.collectives();
+    std::vector<std::future<void>> reducing;
+    replica_.compute_gradients(train_.samples, {indices, batch.size(), position}, [&](Elements bucket) {
+      if (bucket.device->is_host()) return group.allreduce(bucket);  // No core is free to do it in the background.
+      reducing.push_back(group.start([&group, bucket] { group.allreduce(bucket); }));
+    });
+    for (auto& bucket : reducing) bucket.get();
+    replica_.apply(static_cast<float>(learning_rate(steps_)));
     ++steps_;
   }
 
@@ -112,22 +128,65 @@ class Loop {
     const uint64_t lap_samples = samples - std::exchange(samples_before_lap_, samples);
     training_seconds_ += seconds;
     if (!logs) return;
-    const Scores scores = replica_.training_scores();
-    Event event("step");
-    event.set("step", steps_)
-        .set("epoch", schedule_.epoch_of(steps_ - 1) + 1)
-        .set("samples", samples)
-        .set("loss", scores.loss)
-        .set("accuracy", scores.accuracy)
-        .set("learning_rate", schedule_.learning_rate(steps_ - 1))
-        .set("samples_per_s", static_cast<double>(lap_samples) / seconds)
-        .set("workers", rank_.size());
-    if (state.scales_loss)
-      event.set("loss_scale", double{state.loss_scale}).set("skipped_steps", state.steps - state.updates);
-    report(event);
+    report(describe_step("step").set("samples_per_s", static_cast<double>(lap_samples) / seconds));
   }
 
-  void evaluate(Samples& samples) {
+  double learning_rate(int64_t step) const { return chosen_rate_.value_or(schedule_.learning_rate(step)); }
+
+  Event describe_step(std::string kind) const {
+    const Scores scores = replica_.training_scores();
+    Event event(std::move(kind));
+    event.set("step", steps_)
+        .set("epoch", schedule_.epoch_of(steps_ - 1) + 1)
+        .set("samples", schedule_.samples_before(steps_))
+        .set("loss", scores.loss)
+        .set("accuracy", scores.accuracy)
+        .set("learning_rate", learning_rate(steps_ - 1))
+        .set("workers", rank_.size());
+    if (const UpdateState state = replica_.update_state(); state.scales_loss) {
+      event.set("loss_scale", double{state.loss_scale}).set("skipped_steps", state.steps - state.updates);
+    }
+    return event;
+  }
+
+  void obey(const std::vector<std::string>& commands) {
+    for (const std::string& text : commands) {
+      const Event command = Event::from_json(text).value();
+      if (command.kind() == "stop") {
+        stops_ = true;
+      } else {
+        report(carry_out(command).set("request", command.whole("request")));
+      }
+    }
+  }
+
+  Event carry_out(const Event& command) {
+    const std::string& kind = command.kind();
+    const auto refusal = [](const char* why) { return Event("refusal").set("message", why); };
+    if (kind == "status") return describe_step("reply").set("paused", static_cast<int>(is_paused_));
+    if (kind == "weights") return inspect(replica_.tensors(replica_.weights()), command.text("name"));
+    if (kind == "evaluate") return test_ ? evaluate(test_->samples) : refusal("the job has no test data");
+    if (kind == "checkpoint") return take_checkpoint();
+
+    Event change = Event("control").set("step", steps_).set("action", kind);
+    if (kind == "pause" || kind == "resume") {
+      is_paused_ = kind == "pause";
+    } else if (kind == "set_learning_rate" && command.has("value") && command.number("value") >= 0) {
+      change.set("learning_rate", chosen_rate_.emplace(command.number("value")));
+    } else {
+      return refusal("a learning rate must be finite and not negative");
+    }
+    return change;
+  }
+
+  Event take_checkpoint() const {
+    Event event = Event("checkpoint").set("step", steps_);
+    if (rank_.index() != 0) return event;
+    const Checkpoint checkpoint{replica_.state(), replica_.update_state(), chosen_rate_, train_.samples.size()};
+    return with_object(event, actors::StoredObject::put(checkpoint.encode()));
+  }
+
+  Event evaluate(Samples& samples) {
     const auto [first, last] = data::Range{0, samples.size()}.share(rank_.index(), rank_.size());
     const Scores own = replica_.evaluate(samples, first, last);
     std::array sums{own.loss, own.accuracy, static_cast<double>(last - first)};
@@ -135,13 +194,12 @@ class Loop {
     const auto [loss, correct, count] = sums;
     if (!std::isfinite(loss))
       throw Error("the test loss was NaN or infinite at step {}; try a lower learning rate", steps_);
-    report(Event("eval")
-               .set("step", steps_)
-               .set("epoch", schedule_.epoch_of(steps_ - 1) + 1)
-               .set("samples", static_cast<int64_t>(count))
-               .set("loss", loss / count)
-               .set("accuracy", correct / count));
-    lap_start_ = Clock::now();
+    return Event("eval")
+        .set("step", steps_)
+        .set("epoch", schedule_.epoch_of(steps_ - 1) + 1)
+        .set("samples", static_cast<int64_t>(count))
+        .set("loss", loss / count)
+        .set("accuracy", correct / count);
   }
 
   Rank& rank_;
@@ -152,12 +210,25 @@ class Loop {
   data::Order order_;
   Schedule schedule_;
   int64_t steps_ = 0;
+  std::optional<double> chosen_rate_;
+  bool is_paused_ = false;
+  bool stops_ = false;
   Clock::time_point lap_start_;
   uint64_t samples_before_lap_ = 0;
   double training_seconds_ = 0;
 };
 
 }  // namespace
+
+Event with_object(Event event, const actors::StoredObject& object) {
+  return event.set("object", to_hex(wire::encode(object)));
+}
+
+actors::StoredObject take_object(Event& event) {
+  auto object = wire::decode<actors::StoredObject>(from_hex(event.text("object")));
+  event.erase("object");
+  return object;
+}
 
 RankResult train(Rank& rank, const Job& job, const Inputs& inputs) { return Loop(rank, job, inputs).run(); }
 

@@ -1,12 +1,14 @@
 #pragma once
 
+#include "actors/object.hpp"
 #include "trainer/group/rank.hpp"
 #include "trainer/inputs.hpp"
 
 namespace raylite::trainer {
 
-/// The command that ends training after the current step.
-inline constexpr std::string_view stop_command = "stop";
+/// Lets an event hand the driver something large.
+Event with_object(Event event, const actors::StoredObject& object);
+actors::StoredObject take_object(Event& event);
 
 struct RankResult {
   int64_t steps = 0;
@@ -18,7 +20,8 @@ struct RankResult {
   RAYLITE_FIELDS(steps, samples, training_seconds, is_complete, fingerprint, safetensors)
 };
 
-/// One rank's part in training a settled job. Rank 0 reports `start`, `step` and `eval` events.
+/// One rank's part in training a settled job. Rank 0 reports the events. Commands are events too: `stop`, and those
+/// of the REPL.
 RankResult train(Rank& rank, const Job& job, const Inputs& inputs);
 
 }  // namespace raylite::trainer

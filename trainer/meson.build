@@ -33,8 +33,11 @@ builtin_files = custom_target(
 
 trainer = static_library(
   'trainer',
+  'checkpoint.cpp',
+  'control.cpp',
   'driver.cpp',
   'inputs.cpp',
+  'inspect.cpp',
   'job.cpp',
   'loop.cpp',
   'run_folder.cpp',

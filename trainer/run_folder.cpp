@@ -52,4 +52,11 @@ fs::path RunFolder::save_weights(std::string_view safetensors) const {
   return folder_ / weights_file;
 }
 
+fs::path RunFolder::save_checkpoint(int64_t step, std::string_view bytes) const {
+  fs::path path = folder_ / "checkpoints" / fmt::format("step-{:09}.safetensors", step);
+  make_folder(path.parent_path());
+  write_file(path, bytes);
+  return path;
+}
+
 }  // namespace raylite::trainer

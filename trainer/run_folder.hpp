@@ -24,6 +24,7 @@ class RunFolder {
   /// Does nothing before `begin`.
   void log_event(const std::string& json);
   fs::path save_weights(std::string_view safetensors) const;
+  fs::path save_checkpoint(int64_t step, std::string_view bytes) const;
 
  private:
   fs::path folder_;

@@ -59,6 +59,21 @@ Buffer Buffer::view_of(const BufferHandle& handle) {
   return {file.size(), PROT_READ, MAP_SHARED, file.fd()};
 }
 
+Buffer Buffer::view_of(const fs::path& path) {
+  const File file(path, O_RDONLY);
+  return {file.size(), PROT_READ, MAP_SHARED, file.fd()};
+}
+
+std::span<const std::byte> ViewCache::at(const SharedLocation& location) {
+  auto view = std::ranges::find(views_, location.buffer, [](const auto& entry) { return entry.first; });
+  if (view == views_.end()) view = views_.emplace(view, location.buffer, Buffer::view_of(location.buffer));
+  return view->second.as<const std::byte>().subspan(std::min<size_t>(location.offset, view->second.size()));
+}
+
+void ViewCache::trim(size_t most) {
+  if (views_.size() > most) views_.clear();
+}
+
 void Buffer::Release::operator()(std::byte* memory) const {
   const std::lock_guard lock(shareables_mutex);
   shareables.erase(memory);

@@ -2,9 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "base/wire/fields.hpp"
 
@@ -29,6 +31,7 @@ class Buffer {
   static Buffer shareable(size_t bytes);
   /// A peer's buffer, read-only: no process can change another's memory.
   static Buffer view_of(const BufferHandle& handle);
+  static Buffer view_of(const std::filesystem::path& file);
 
   std::byte* data() const { return memory_.get(); }
   size_t size() const { return size_; }
@@ -57,5 +60,18 @@ struct SharedLocation {
 
 /// Where `address` lies, if that is inside one of this process's shareable buffers.
 std::optional<SharedLocation> locate_shareable(const std::byte* address);
+
+/// Keeps other processes' buffers mapped between uses, which saves faulting their pages in again.
+class ViewCache {
+ public:
+  /// From there to the buffer's end. Valid until `trim`.
+  std::span<const std::byte> at(const SharedLocation& location);
+
+  /// A view keeps a freed buffer's memory alive, so their number is bounded.
+  void trim(size_t most);
+
+ private:
+  std::vector<std::pair<BufferHandle, Buffer>> views_;
+};
 
 }  // namespace raylite

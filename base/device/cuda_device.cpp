@@ -158,7 +158,7 @@ const std::byte* CudaDevice::prefetch(size_t bytes, const std::function<void(std
 }
 
 void CudaDevice::synchronize() {
-  if (collective_stream_ != nullptr) order(collective_stream_, stream(), marker_.get());
+  for (const auto& [collectives, watchdog] : watchdogs_) order(collectives, stream(), marker_.get());
   check(cudaEventRecord(marker_.get(), stream()), "wait for the GPU");
   wait_for(marker_.get());
 }
@@ -171,7 +171,8 @@ void CudaDevice::wait_for(cudaEvent_t event) const {
       std::this_thread::yield();
       continue;
     }
-    if (const auto watchdog = watchdog_) watchdog();  // A copy, since it may remove itself.
+    for (const auto& [collectives, watchdog] : std::map(watchdogs_))
+      watchdog();  // A copy, since one may remove itself.
     std::this_thread::sleep_for(100us);
   }
 }

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <functional>
+#include <map>
 
 #include "base/device/device.hpp"
 
@@ -45,9 +46,9 @@ class CudaDevice final : public Device {
   /// CUDA's own waits last for ever behind a collective whose peer has died, so ours poll, and call this meanwhile.
   /// It ends the wait by throwing.
   void watch(cudaStream_t collectives, std::function<void()> watchdog) {
-    collective_stream_ = collectives;
-    watchdog_ = std::move(watchdog);
+    watchdogs_[collectives] = std::move(watchdog);
   }
+  void unwatch(cudaStream_t collectives) { watchdogs_.erase(collectives); }
   void wait_for(cudaEvent_t event) const;
 
   /// While this is not 0, queued updates do nothing. It is in pinned memory, so setting it overtakes the queue.
@@ -66,8 +67,7 @@ class CudaDevice final : public Device {
   Owned<cudaStream_t> stream_ = make_stream();
   Owned<cudaStream_t> copy_stream_ = make_stream();
   Owned<cudaEvent_t> marker_ = make_event();
-  std::function<void()> watchdog_;
-  cudaStream_t collective_stream_ = nullptr;
+  std::map<cudaStream_t, std::function<void()>> watchdogs_;
   Allocation abort_flag_;
   /// Their number also bounds how far the host runs ahead, which keeps CUDA's queue from filling and blocking it.
   std::array<Slot, 16> uploads_;

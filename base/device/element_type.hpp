@@ -7,6 +7,13 @@
 #include <string_view>
 #include <type_traits>
 
+/// Compiles a function of plain loops, and all that it calls, also for AVX2 with its 16-bit conversions.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define RAYLITE_FOR_EACH_CPU [[gnu::target_clones("default", "arch=x86-64-v3"), gnu::flatten]]
+#else
+#define RAYLITE_FOR_EACH_CPU
+#endif
+
 namespace raylite {
 
 using Float16 = _Float16;

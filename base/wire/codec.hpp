@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "base/error.hpp"
+#include "base/wire/arrays.hpp"
 #include "base/wire/fields.hpp"
 
 namespace raylite::wire {
@@ -34,18 +35,16 @@ T decode(std::string_view bytes) {
   return convert<T>(parse(bytes).get());
 }
 
-/// What msgpack writes to.
-struct Sink {
-  std::string& bytes;
-  void write(const char* data, size_t size) { bytes.append(data, size); }
-};
-
-/// `bytes` with the value after them.
 template <class T>
-std::string encode(const T& value, std::string bytes = {}) {
-  Sink sink{bytes};
-  msgpack::pack(sink, value);
-  return bytes;
+void write(Sink& sink, const T& value) {
+  Packer(sink).pack(value);
+}
+
+template <class T>
+std::string encode(const T& value) {
+  Sink sink;
+  write(sink, value);
+  return sink.take();
 }
 
 }  // namespace raylite::wire

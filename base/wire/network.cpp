@@ -8,6 +8,7 @@
 #include <cstring>
 #include <zmq_addon.hpp>
 
+#include "base/bytes.hpp"
 #include "base/hash.hpp"
 
 namespace raylite::wire {
@@ -25,7 +26,7 @@ void allow_many_descriptors() {
 }
 
 zmq::socket_t new_socket(zmq::context_t& context, zmq::socket_type type, size_t max_message_bytes) {
-  constexpr int64_t encryption_overhead = 64;
+  constexpr int64_t encryption_overhead = 512;  // The handshake must fit too.
   zmq::socket_t socket(context, type);
   socket.set(zmq::sockopt::linger, 0);
   socket.set(zmq::sockopt::maxmsgsize, static_cast<int64_t>(max_message_bytes) + encryption_overhead);
@@ -44,16 +45,18 @@ void set_key(zmq::socket_t& socket, int option, const std::array<unsigned char, 
 
 /// Answers ZAP requests (ZeroMQ RFC 27). Without this, CURVE accepts a client with any key.
 void admit_only(const ClusterKey::Pair& client, zmq::socket_t requests) {
-  constexpr size_t version = 0, request_id = 1, client_key = 6;
+  constexpr size_t version = 0, request_id = 1, domain = 2, mechanism = 5;
   sigset_t all_signals;
   sigfillset(&all_signals);
   pthread_sigmask(SIG_BLOCK, &all_signals, nullptr);
   for (;;) {
     try {
       zmq::multipart_t request(requests);
-      const auto& expected = client.public_key;
-      const bool known = request.size() > client_key && request[client_key].size() == expected.size() &&
-                         sodium_memcmp(request[client_key].data(), expected.data(), expected.size()) == 0;
+      const bool is_plain = request[mechanism].to_string_view() == "PLAIN";
+      const std::string_view expected = is_plain ? request[domain].to_string_view() : bytes_of(client.public_key);
+      const std::string_view shown = request.back().to_string_view();  // The password, or the client's key.
+      const bool known =
+          shown.size() == expected.size() && sodium_memcmp(shown.data(), expected.data(), shown.size()) == 0;
       zmq::multipart_t reply;
       reply.add(std::move(request[version]));
       reply.add(std::move(request[request_id]));
@@ -101,13 +104,22 @@ Network::~Network() {
 
 Socket Network::listen(const Interface& interface, size_t max_message_bytes) {
   auto socket = new_socket(*context_, zmq::socket_type::router, max_message_bytes);
-  socket.set(zmq::sockopt::router_mandatory, true);
-
-  socket.set(zmq::sockopt::backlog, SOMAXCONN);
   socket.set(zmq::sockopt::curve_server, true);
   set_key(socket, ZMQ_CURVE_SECRETKEY, key_.server.secret_key);
   socket.set(zmq::sockopt::zap_domain, "raylite");
+  return bind(std::move(socket), interface, max_message_bytes);
+}
 
+Socket Network::listen_in_clear(size_t max_message_bytes, const std::string& password) {
+  auto socket = new_socket(*context_, zmq::socket_type::router, max_message_bytes);
+  socket.set(zmq::sockopt::plain_server, true);
+  socket.set(zmq::sockopt::zap_domain, password);  // The domain goes only to the gatekeeper.
+  return bind(std::move(socket), interface_, max_message_bytes);
+}
+
+Socket Network::bind(zmq::socket_t socket, const Interface& interface, size_t max_message_bytes) {
+  socket.set(zmq::sockopt::router_mandatory, true);
+  socket.set(zmq::sockopt::backlog, SOMAXCONN);
   const auto [first, last] = interface.ports;
   for (int port = first; port <= last; ++port) {
     if (zmq_bind(socket.handle(), fmt::format("{}{}:{}", tcp, interface.host, port).c_str()) == 0) {
@@ -120,8 +132,13 @@ Socket Network::listen(const Interface& interface, size_t max_message_bytes) {
   throw PortsInUse("all ports from {} to {} on {} are in use", first, last, interface.host);
 }
 
-zmq::socket_t Network::new_client(size_t max_message_bytes) {
+zmq::socket_t Network::new_client(size_t max_message_bytes, const std::string& password) {
   auto socket = new_socket(*context_, zmq::socket_type::dealer, max_message_bytes);
+  if (!password.empty()) {
+    socket.set(zmq::sockopt::plain_username, "raylite");
+    socket.set(zmq::sockopt::plain_password, password);
+    return socket;
+  }
   set_key(socket, ZMQ_CURVE_SERVERKEY, key_.server.public_key);
   set_key(socket, ZMQ_CURVE_PUBLICKEY, key_.client.public_key);
   set_key(socket, ZMQ_CURVE_SECRETKEY, key_.client.secret_key);
@@ -134,15 +151,17 @@ Socket Network::connect(const std::string& address, size_t max_message_bytes) {
   return {std::move(socket), address, max_message_bytes};
 }
 
-WatchedConnection Network::connect_watched(const std::string& address, size_t max_message_bytes) {
-  auto socket = new_client(max_message_bytes);
+WatchedConnection Network::connect_watched(const std::string& address, size_t max_message_bytes,
+                                           const std::string& password) {
+  auto socket = new_client(max_message_bytes, password);
   const std::string monitor = "inproc://monitor-" + random_hex(8);
   constexpr int watched = ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_DISCONNECTED;
   if (zmq_socket_monitor(socket.handle(), monitor.c_str(), watched) != 0) throw zmq::error_t();
   auto events = new_socket(*context_, zmq::socket_type::pair, max_message_bytes);
+  events.set(zmq::sockopt::rcvhwm, 0);
   events.connect(monitor);
   socket.connect(fmt::format("{}{}", tcp, address));
-  return {{std::move(socket), address, max_message_bytes}, {std::move(events), monitor, max_message_bytes}};
+  return {{std::move(events), monitor, max_message_bytes}, {std::move(socket), address, max_message_bytes}};
 }
 
 }  // namespace raylite::wire

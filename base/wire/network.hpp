@@ -22,15 +22,15 @@ class PortsInUse : public Error {
 
 /// A connection that also says why it is not working, which ZeroMQ would otherwise retry for ever in silence.
 struct WatchedConnection {
+  Socket events;  ///< First, so that it closes last: a monitor with no reader blocks all of ZeroMQ.
   Socket socket;
-  Socket events;
   int times_accepted = 0;  ///< More than once means that it broke, and messages may have been lost.
 
   /// The reason, once the connection has failed or closed.
   std::optional<std::string> failure();
 };
 
-/// Makes a process's sockets. It is the only way to get one, and all of them demand the cluster's key.
+/// Makes a process's sockets. It is the only way to get one, and all of them demand a secret.
 /// It must outlive them. Any thread may use it.
 class Network {
  public:
@@ -40,10 +40,16 @@ class Network {
   Socket listen(size_t max_message_bytes) { return listen(interface_, max_message_bytes); }
   Socket listen(const Interface& interface, size_t max_message_bytes);
   Socket connect(const std::string& address, size_t max_message_bytes);
-  WatchedConnection connect_watched(const std::string& address, size_t max_message_bytes);
+  /// With a password it connects to `listen_in_clear`.
+  WatchedConnection connect_watched(const std::string& address, size_t max_message_bytes,
+                                    const std::string& password = {});
+
+  /// The one exception to encryption, for tensors on a trusted network. It admits only those who know `password`.
+  Socket listen_in_clear(size_t max_message_bytes, const std::string& password);
 
  private:
-  zmq::socket_t new_client(size_t max_message_bytes);
+  zmq::socket_t new_client(size_t max_message_bytes, const std::string& password = {});
+  static Socket bind(zmq::socket_t socket, const Interface& interface, size_t max_message_bytes);
 
   ClusterKey key_;
   Interface interface_;

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/waker.hpp"
 
 namespace raylite::wire {
 namespace {
@@ -56,7 +57,9 @@ Socket::Socket(zmq::socket_t&& socket, std::string address, size_t max_message_b
 
 Socket::Socket(Socket&&) noexcept = default;
 Socket& Socket::operator=(Socket&&) noexcept = default;
-Socket::~Socket() = default;
+Socket::~Socket() {
+  if (socket_) zmq_socket_monitor(socket_->handle(), nullptr, 0);  // It may linger on after its monitor's reader.
+}
 
 void Socket::check_size(std::string_view bytes) const {
   // The receiver would drop the connection without a word.
@@ -89,6 +92,11 @@ std::optional<Received> Socket::try_receive() {
 }
 
 void Socket::wait(Millis timeout) const { is_readable(wakeup_fd(), static_cast<int>(timeout.count())); }
+
+void Socket::wait_eagerly(Millis timeout) const {
+  std::array watched{pollfd{wakeup_fd(), POLLIN, 0}};
+  poll_eagerly(watched, timeout);
+}
 
 int Socket::wakeup_fd() const { return socket_->get(zmq::sockopt::fd); }
 

@@ -26,6 +26,8 @@ class Received {
   Received(Peer sender, zmq::message_t&& frame);
 
   std::string_view bytes() const;
+  /// Keeps the bytes alive.
+  std::shared_ptr<const void> owner() const { return frame_; }
   /// Empty except on a listener.
   const Peer& sender() const { return sender_; }
 
@@ -54,6 +56,8 @@ class Socket {
 
   /// Sleeps until something may have arrived. Call it straight after `try_receive` has found nothing.
   void wait(Millis timeout) const;
+  /// The same, for when it is likely to come soon.
+  void wait_eagerly(Millis timeout) const;
 
   /// For sleeping without touching the socket. It signals only what arrives after `try_receive` has found nothing,
   /// and any other use of the socket may swallow the signal.

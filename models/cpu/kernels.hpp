@@ -71,6 +71,7 @@ graph::Launch bind(const ops::MultiplyGradient& op, const Bindings& bindings);
 // update.cpp
 graph::Launch bind(const ops::Score& op, const Bindings& bindings);
 graph::Launch bind(const ops::Drain& op, const Bindings& bindings);
+graph::Launch bind(const ops::Convert& op, const Bindings& bindings);
 graph::Launch bind(const ops::Update& op, const Bindings& bindings);
 
 }  // namespace raylite::cpu

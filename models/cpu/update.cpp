@@ -8,6 +8,32 @@
 
 namespace raylite::cpu {
 
+namespace {
+
+RAYLITE_FOR_EACH_CPU void convert(const Elements& from, const Elements& to) {
+  const auto copy = [&]<class From, class To>(From, To) {
+    const auto* __restrict source = reinterpret_cast<const From*>(from.data);
+    auto* __restrict target = reinterpret_cast<To*>(to.data);
+    for (size_t i = 0, count = from.count; i < count; ++i) target[i] = static_cast<To>(static_cast<float>(source[i]));
+  };
+  if (from.type == ElementType::float32)
+    return to.type == ElementType::float16 ? copy(0.0F, Float16()) : copy(0.0F, BFloat16());
+  from.type == ElementType::float16 ? copy(Float16(), 0.0F) : copy(BFloat16(), 0.0F);
+}
+
+}  // namespace
+
+graph::Launch bind(const ops::Convert& op, const Bindings& bindings) {
+  const auto elements = [&](ops::ValueId id) {
+    return Elements(bindings.address<std::byte>(id), bindings[id].elements, bindings[id].type);
+  };
+  return [from = elements(op.from), to = elements(op.to)] {
+    share_out(from.count, [&](size_t first, size_t last, int) {
+      convert(from.slice(first, last - first), to.slice(first, last - first));
+    });
+  };
+}
+
 graph::Launch bind(const ops::Score& op, const Bindings& bindings) {
   return [classes = op.classes, pass = bindings.memory.pass, update = bindings.memory.update,
           logits = Rows(bindings, op.logits), gradients = Rows(bindings, op.logits_gradient),

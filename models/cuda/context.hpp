@@ -86,6 +86,7 @@ Launches bind(const ops::MaxPoolGradient& op, const Bindings& bindings, Context&
 Launches bind(const ops::Drop& op, const Bindings& bindings, Context& context);
 Launches bind(const ops::Score& op, const Bindings& bindings, Context& context);
 Launches bind(const ops::Drain& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::Convert& op, const Bindings& bindings, Context& context);
 Launches bind(const ops::Update& op, const Bindings& bindings, Context& context);
 
 // convolution.cpp

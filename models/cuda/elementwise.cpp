@@ -118,6 +118,18 @@ Launches bind(const ops::Drain& op, const Bindings& bindings, Context& context) 
   return {context.bind(bindings[op.from].elements, Drain{bindings.address(op.from), bindings.address(op.to)})};
 }
 
+Launches bind(const ops::Convert& op, const Bindings& bindings, Context& context) {
+  const uint32_t count = narrow(bindings[op.from].elements);
+  const auto copy = [&]<class From, class To>(From, To) {
+    return context.bind(count,
+                        Convert<From, To>{count, 1, bindings.address<From>(op.from), bindings.address<To>(op.to)});
+  };
+  if (bindings[op.from].type == ElementType::float32) {
+    return {bindings[op.to].type == ElementType::float16 ? copy(0.0F, __half()) : copy(0.0F, __nv_bfloat16())};
+  }
+  return {bindings[op.from].type == ElementType::float16 ? copy(__half(), 0.0F) : copy(__nv_bfloat16(), 0.0F)};
+}
+
 Launches bind(const ops::Update& op, const Bindings& bindings, Context& context) {
   UpdateState* state = bindings.memory.update;
   const float* gradients = bindings.address(op.gradients);

@@ -25,8 +25,9 @@ Tensor read_tensor(const std::string& name, const Json& entry, std::string_view 
 
 }  // namespace
 
-std::string to_safetensors(const std::vector<Tensor>& tensors) {
+std::string to_safetensors(const std::vector<Tensor>& tensors, const Metadata& metadata) {
   Json entries = Json::object();
+  if (!metadata.empty()) entries["__metadata__"] = metadata;
   size_t end = 0;
   for (const auto& [name, shape, values] : tensors) {
     const size_t start = std::exchange(end, end + values.size() * sizeof(float));
@@ -44,12 +45,13 @@ std::string to_safetensors(const std::vector<Tensor>& tensors) {
   return bytes;
 }
 
-std::vector<Tensor> from_safetensors(std::string_view bytes) {
+std::vector<Tensor> from_safetensors(std::string_view bytes, Metadata* metadata) {
   if (bytes.size() <= sizeof(uint64_t) || bytes[sizeof(uint64_t)] != '{') throw Error("it is not a safetensors file");
   const auto header_bytes = take_front<uint64_t>(bytes);
   if (header_bytes > std::min<uint64_t>(bytes.size(), max_header_bytes)) throw Error("it is cut short in its header");
   try {
     const Json entries = parse_json(bytes.substr(0, header_bytes));
+    if (metadata != nullptr) *metadata = entries.value("__metadata__", Metadata());
     std::vector<Tensor> tensors;
     for (const auto& [name, entry] : entries.items()) {
       if (name != "__metadata__") tensors.push_back(read_tensor(name, entry, bytes.substr(header_bytes)));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -7,9 +8,11 @@
 
 namespace raylite {
 
-std::string to_safetensors(const std::vector<Tensor>& tensors);
+using Metadata = std::map<std::string, std::string>;
+
+std::string to_safetensors(const std::vector<Tensor>& tensors, const Metadata& metadata = {});
 
 /// All tensors must be float32.
-std::vector<Tensor> from_safetensors(std::string_view bytes);
+std::vector<Tensor> from_safetensors(std::string_view bytes, Metadata* metadata = nullptr);
 
 }  // namespace raylite

@@ -51,11 +51,13 @@ class Agent {
                 node_.id,
                 node_.address,
                 home.store_folder(),
-                interface_},
+                interface_,
+                head_.ask<Welcome>(NodeReport{node_, {}, true}).is_network_trusted},
         store_(network_, home.store_folder()),
         logs_(network_, listener_, home.logs_folder() / "jobs"),
         children_(access_, node_.gpus.gpus, store_, std::bind_front(&LogService::route, &logs_)) {
-    head_.ask(NodeReport{node_, {}, true});
+    store_.drop({});  // What a crash left.
+
     home.announce(Role::agent, access_);
     log::info("node {} at {} has joined {} with {}", node_.id, node_.address, access_.head_address,
               node_.capacity.describe());
@@ -76,6 +78,7 @@ class Agent {
       report();
     }
     say_goodbye();
+    store_.drop({});
   }
 
  private:
@@ -92,6 +95,7 @@ class Agent {
       for (Launch& launch : orders->start) children_.start(std::move(launch));
       for (const std::string& id : orders->stop) children_.stop(id, now_);
       for (const std::string& id : orders->forget) children_.forget(id);
+      for (const std::string& name : orders->drop) store_.drop(name);
       leaving_ = leaving_ || orders->shut_down;
       head_is_going_ = head_is_going_ || orders->shut_down;
     }
@@ -122,6 +126,10 @@ class Agent {
                           [&](const AppendLog& append) { logs_.append(append.job, append.lines); },
                           [&](const ReadLog& read) { reply = logs_.read(request.sender, read); },
                           [&](const ReadBlob& read) { reply = BlobChunk{read.blob.read_chunk(read.offset)}; },
+                          [&](const AppendObject& append) {
+                            reply = BlobWritten{
+                                store::Blob::of(store_.append_object(append.name, append.bytes), node_.address)};
+                          },
                           [&](const auto&) { throw Error("{} is a node's agent, not the head", node_.address); }},
                request.envelope.message);
     return reply;

@@ -20,7 +20,9 @@ struct NodeOptions {
   std::optional<int> gpus;
   std::map<std::string, int> custom_resources;
   bool ends_with_caller = false;
-  RAYLITE_FIELDS(head_address, token, head_port, host, ports, cpus, gpus, custom_resources, ends_with_caller)
+  bool is_network_trusted = false;  ///< Set on the head, for all nodes.
+  RAYLITE_FIELDS(head_address, token, head_port, host, ports, cpus, gpus, custom_resources, ends_with_caller,
+                 is_network_trusted)
 };
 
 /// What raylite-node reads on standard input. It answers on standard output with `ready`, or why it is not.

@@ -18,7 +18,7 @@ class Head {
     Envelope envelope;
   };
 
-  explicit Head(int pid) : pid_(pid) {}
+  explicit Head(int pid, Welcome welcome = {}) : pid_(pid), welcome_(welcome) {}
 
   void handle(Millis now, const Request& request);
   /// Call it several times a heartbeat.
@@ -69,6 +69,8 @@ class Head {
 
   // nodes.cpp
   Message answer(const wire::Peer& sender, const NodeReport& report);
+  Message answer(const wire::Peer& sender, const ReleaseObject& request);
+  void drop_everywhere(const std::string& name);
   void take_report(Node& node, const ProcessReport& report);
   void start_process(Node& node, Launch launch);
   void stop_process(const std::string& node, const std::string& id);
@@ -99,6 +101,7 @@ class Head {
   void end(Actor& actor, std::string reason);
 
   int pid_;
+  Welcome welcome_;
   Millis now_{};
   Millis last_probe_{};
   std::map<std::string, Node> nodes_;

@@ -34,7 +34,9 @@ Message Head::answer(const wire::Peer&, const FinishJob& request) {
 }
 
 Message Head::answer(const wire::Peer&, const NoteJob& request) {
-  job_named(request.id).info.note = request.note;
+  JobInfo& job = job_named(request.id).info;
+  job.note = request.note.value_or(job.note);
+  job.control_address = request.control_address.value_or(job.control_address);
   return Done{};
 }
 
@@ -80,6 +82,7 @@ void Head::end_job_if_empty(Job& job) {
   job.info.state = job.info.exit_status == 0 ? JobState::succeeded : unsuccessful;
   notify(std::exchange(job.watchers, {}), job.info);
   ended_jobs_.push_back(job.info.id);
+  drop_everywhere(job.info.id);
 }
 
 }  // namespace raylite::scheduler

@@ -22,7 +22,7 @@ Message Head::answer(const wire::Peer& sender, const NodeReport& report) {
     take_report(node, process);
   }
   if (!report.node.alive) lose_node(node, "left the cluster");
-  if (!report.complete) return Done{};
+  if (!report.complete) return welcome_;
   for (const auto& [id, process] : node.processes) {
     if (process.stopping) {
       orders_[node.info.id].stop.push_back(id);
@@ -30,7 +30,7 @@ Message Head::answer(const wire::Peer& sender, const NodeReport& report) {
       orders_[node.info.id].start.push_back(process.launch);
     }
   }
-  return Done{};
+  return welcome_;
 }
 
 void Head::take_report(Node& node, const ProcessReport& report) {
@@ -49,6 +49,17 @@ void Head::take_report(Node& node, const ProcessReport& report) {
     actor.info.pid = report.pid;
     actor.info.addresses = *report.addresses;
     notify(actor.watchers, actor.info);
+  }
+}
+
+Message Head::answer(const wire::Peer&, const ReleaseObject& request) {
+  if (!request.name.empty()) drop_everywhere(request.name);
+  return Done{};
+}
+
+void Head::drop_everywhere(const std::string& name) {
+  for (const auto& [id, node] : nodes_) {
+    if (node.info.alive) orders_[id].drop.push_back(name);
   }
 }
 

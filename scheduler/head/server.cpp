@@ -45,7 +45,7 @@ void run_head(const NodeConfig& config, const std::function<void()>& on_ready) {
   log::info("the head is listening on {}", listener.address());
   on_ready();
 
-  Head head(getpid());
+  Head head(getpid(), {config.options.is_network_trusted});
   AwakeClock clock;
   for (Millis next_tick{}; !head.is_finished();) {
     wire::Poller().add(listener).add(signals.fd()).wait(tick_interval);

@@ -8,8 +8,6 @@
 namespace raylite::store {
 namespace {
 
-constexpr size_t chunk_bytes = 2 << 20;
-
 int64_t modification_time(const struct stat& status) {
   return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
 }

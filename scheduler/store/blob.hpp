@@ -10,6 +10,8 @@ namespace raylite::store {
 
 /// Names one version of a file on one node, so that any node can get it.
 struct Blob {
+  static constexpr size_t chunk_bytes = 2 << 20;
+
   std::string origin;  ///< The address of the agent that can read it.
   std::string path;
   uint64_t size = 0;

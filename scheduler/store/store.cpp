@@ -1,5 +1,7 @@
 #include "scheduler/store/store.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <vector>
 
@@ -19,17 +21,57 @@ fs::path Store::fetch(const Blob& blob) const {
 
   const std::string key =
       fmt::format("{} {} {} {}", wire::host_of(blob.origin), blob.path, blob.size, blob.modified_ns);
-  const std::string name = fingerprint(key);
-  fs::path copy = (folder_ / name).concat(copy_extension);
-  make_folder(folder_);
-  // Locks are shared between blobs so that their number stays bounded.
-  const auto lock = FileLock::acquire(folder_ / (name.substr(0, 1) + ".lock"));
+  fs::path copy = (folder_ / fingerprint(key)).concat(copy_extension);
+  const auto lock = lock_for(key);
   if (!fs::exists(copy)) {
     make_room(blob.size);
     download(blob, copy);
   }
   fs::last_write_time(copy, fs::file_time_type::clock::now());
   return copy;
+}
+
+/// Locks are shared between blobs so that their number stays bounded.
+FileLock Store::lock_for(std::string_view key) const {
+  make_folder(folder_);
+  return FileLock::acquire(folder_ / (fingerprint(key).substr(0, 1) + ".lock"));
+}
+
+fs::path Store::object_path(const std::string& name) const {
+  if (name.starts_with('/') || name.find("..") != std::string::npos) throw Error("'{}' is not an object's name", name);
+  return folder_ / "objects" / name;
+}
+
+fs::path Store::fetch_object(const std::string& name, const Blob& blob) const {
+  if (blob.is_here()) return blob.path;
+  fs::path copy = object_path(name);
+  const auto lock = lock_for(name);
+  if (!fs::exists(copy)) {
+    make_folder(copy.parent_path());
+    download(blob, copy);
+  }
+  return copy;
+}
+
+fs::path Store::append_object(const std::string& name, std::string_view bytes) const {
+  fs::path path = object_path(name);
+  make_folder(path.parent_path());
+  File(path, O_WRONLY | O_CREAT | O_APPEND, private_program).write(bytes);
+  return path;
+}
+
+Blob Store::upload_object(const std::string& origin, const std::string& name, std::string_view bytes) const {
+  scheduler::Channel agent(network_, origin, "the head's node");
+  for (;; bytes.remove_prefix(Blob::chunk_bytes)) {
+    auto written = agent.ask<scheduler::BlobWritten>(
+        scheduler::AppendObject{name, std::string(bytes.substr(0, Blob::chunk_bytes))});
+    if (bytes.size() <= Blob::chunk_bytes) return std::move(written.blob);
+  }
+}
+
+void Store::drop(const std::string& name) const {
+  std::error_code ignored;  // Another process may be dropping it too.
+  fs::remove_all(object_path(name), ignored);
 }
 
 void Store::download(const Blob& blob, const fs::path& copy) const {

@@ -5,7 +5,8 @@
 
 namespace raylite::store {
 
-/// A node's copies of other nodes' files. All of its processes share the folder, so each is fetched once.
+/// A node's jobs' objects, and its copies of other nodes' files. All of its processes share the folder, so each is
+/// fetched once. An object's name is "job/id".
 class Store {
  public:
   static constexpr uint64_t default_capacity_bytes = 20'000'000'000;
@@ -15,8 +16,20 @@ class Store {
 
   /// Where to read the blob on this machine: in place if it is visible here, or else from a copy.
   fs::path fetch(const Blob& blob) const;
+  /// The same for an object, whose copy stays until it is dropped.
+  fs::path fetch_object(const std::string& name, const Blob& blob) const;
+
+  /// Adds to an object that is being written on this node, and returns its file.
+  fs::path append_object(const std::string& name, std::string_view bytes) const;
+  /// Writes an object to the node whose agent is at `origin`, from a machine that is not one.
+  Blob upload_object(const std::string& origin, const std::string& name, std::string_view bytes) const;
+
+  /// Deletes an object, or all of a job's; with no name, all.
+  void drop(const std::string& name) const;
 
  private:
+  fs::path object_path(const std::string& name) const;
+  FileLock lock_for(std::string_view key) const;
   void download(const Blob& blob, const fs::path& copy) const;
   void make_room(uint64_t bytes) const;
 

@@ -82,3 +82,16 @@ TEST_CASE("short tokens and bad addresses are usage errors") {
   CHECK_THROWS_AS(wire::PortRange::parse("9:1"), UsageError);
   CHECK(wire::resolve_address("localhost:80") == "127.0.0.1:80");
 }
+
+TEST_CASE("a listener in the clear admits only its password") {
+  wire::Network network{wire::ClusterKey(wire::ClusterKey::new_token())};
+  wire::Socket listener = network.listen_in_clear(1000, "right");
+  for (const char* password : {"wrong", ""}) {
+    auto intruder = network.connect_watched(listener.address(), 1000, password);
+    intruder.socket.send("intruder");
+    CHECK(eventually([&] { return intruder.failure().has_value(); }));
+  }
+  auto member = network.connect_watched(listener.address(), 1000, "right");
+  member.socket.send("member");
+  CHECK(next_message(listener) == "member");
+}

@@ -53,6 +53,18 @@ TEST_CASE("a global batch trains the same model on any number of workers and pas
   CHECK(many.event("eval")["loss"] == Approx(one.event("eval")["loss"].get<double>()).epsilon(1e-4));
 }
 
+TEST_CASE("compressed gradients train nearly the same model") {
+  Sandbox box;
+  box.start_head();
+  const Words job{"submit", write_small_job(box), "--workers", "2", "--json"};
+  const Run plain = box.ok(job + Words{"--out", "plain"});
+  const Run compressed = box.ok(
+      job + Words{"--out", "small", "--set", GENERATE("train.compression=float16", "train.compression=bfloat16")});
+  const double difference = weights_difference(box / "small/model.safetensors", box / "plain/model.safetensors");
+  CHECK((difference > 0 && difference < 0.1));
+  CHECK(compressed.event("step")["loss"] == plain.event("step")["loss"]);
+}
+
 TEST_CASE("initial weights come from a file, and the seed changes a run") {
   Sandbox box;
   const Words job{"submit", write_small_job(box), "--workers", "1", "--json"};

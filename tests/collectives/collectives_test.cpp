@@ -1,19 +1,29 @@
 #include <thread>
 
 #include "collectives/group.hpp"
+#include "tests/collectives/suite.hpp"
 #include "tests/support/test.hpp"
 
 namespace {
 
 using collectives::Group;
 
+enum class Layout : uint8_t { shared_memory, ring, clear_ring, two_levels };
+
 /// Ranks as threads. Catch's assertions are for one thread only, so each returns what it saw.
 class Ranks {
  public:
-  Ranks(int size, CollectiveKind kind, Millis timeout = 60s) {
+  Ranks(int size, Layout layout, Millis timeout = 60s) {
+    const CollectiveKind kind =
+        layout == Layout::ring || layout == Layout::clear_ring ? CollectiveKind::ring : CollectiveKind::automatic;
     std::vector<collectives::Endpoint> endpoints;
     std::vector<collectives::Contact> contacts;
-    for (int rank = 0; rank < size; ++rank) contacts.push_back(endpoints.emplace_back(network_, "node").contact);
+    for (int rank = 0; rank < size; ++rank)
+      contacts.push_back(endpoints
+                             .emplace_back(network_,
+                                           std::to_string(layout == Layout::two_levels ? rank * 5 % 7 % 3 : 0),
+                                           host_device(), layout == Layout::clear_ring)
+                             .contact);
     for (int rank = 0; rank < size; ++rank)
       groups_.emplace_back(std::move(endpoints[rank]), rank, contacts, kind, timeout);
   }
@@ -42,42 +52,49 @@ class Ranks {
   std::deque<Group> groups_;
 };
 
-CollectiveKind each_transport() { return GENERATE(CollectiveKind::shared_memory, CollectiveKind::ring); }
+Layout each_transport() {
+  return GENERATE(Layout::shared_memory, Layout::ring, Layout::clear_ring, Layout::two_levels);
+}
 
 }  // namespace
 
-TEST_CASE("allreduce and broadcast match a plain reference, with the same bits on every rank") {
-  const CollectiveKind kind = each_transport();
-  const int size = GENERATE(1, 2, 3, 5, 8);
-  Ranks ranks(size, kind);
-  Random random(size);
-  for (const size_t count : {0, 1, 3, 1000, 4097, 70'001, 700'003}) {
-    const bool is_shareable = random.chance();
-    const int root = random.between(0, size - 1);
-    const Reduce operation = random.pick({Reduce::sum, Reduce::average});
-    CAPTURE(name_of(kind), size, count, is_shareable, root);
-    std::vector inputs(size, std::vector<float>(count));
-    std::vector<double> expected(count);
-    for (auto& input : inputs) {
-      for (size_t i = 0; i < count; ++i)
-        expected[i] += (input[i] = random.real(-1, 1)) / (operation == Reduce::sum ? 1.0 : size);
+TEST_CASE("every collective matches a plain reference, with the same bits on every rank") {
+  const Layout layout = each_transport();
+  const int size = GENERATE(range(1, 9));
+  CAPTURE(layout, size);
+  Ranks ranks(size, layout);
+  std::vector<std::string> prints(size);
+  const auto errors = ranks.run([&](Group& group) {
+    try {
+      prints[group.rank()] = exercise(group, host_device(), size);
+    } catch (...) {
+      for (int rank = 0; rank < size; ++rank) ranks[rank].abort();
+      throw;
     }
+  });
+  CHECK(errors == std::vector<std::string>(size));
+  CHECK(std::ranges::count(prints, prints[0]) == size);
+}
 
-    auto reduced = inputs;
-    auto copied = inputs;
-    const auto errors = ranks.run([&](Group& group) {
-      const Buffer buffer = is_shareable ? Buffer::shareable(4 * count) : Buffer(4 * count);
-      std::ranges::copy(inputs[group.rank()], buffer.as<float>().begin());
-      group.allreduce(buffer.as<float>(), operation);
-      std::ranges::copy(buffer.as<float>(), reduced[group.rank()].begin());
-      group.broadcast(copied[group.rank()], root);
-    });
-    REQUIRE(errors == std::vector<std::string>(size));
-    CHECK(
-        std::ranges::equal(reduced[0], expected, [](float sum, double exact) { return std::abs(sum - exact) < 1e-5; }));
-    CHECK(std::ranges::count(reduced, reduced[0]) == size);
-    CHECK(std::ranges::count(copied, inputs[root]) == size);
+TEST_CASE("every kind of disagreement is named") {
+  const auto [odd_call, complaint] = GENERATE(table<std::function<void(Group&)>, std::string>({
+      {[](Group& group) { group.allreduce(std::vector<double>(3)); }, "rank 1 called allreduce (sum) of 3 float64"},
+      {[](Group& group) { group.allreduce(std::vector<float>(3), Reduce::max); }, "allreduce (max)"},
+      {[](Group& group) { group.broadcast(std::vector<float>(3), 1); }, "broadcast of 3 float32 from rank 1"},
+      {[](Group& group) { group.barrier(); }, "rank 1 called barrier"},
+  }));
+  Ranks ranks(2, Layout::shared_memory);
+  for (const auto& error : ranks.run([odd_call = odd_call](Group& group) {
+         group.rank() == 0 ? group.allreduce(std::vector<float>(3)) : odd_call(group);
+       })) {
+    CHECK_THAT(error, Says("rank 0 called allreduce (sum) of 3 float32") && Says(complaint));
   }
+  CHECK_THAT(ranks.run([](Group& group) { group.alltoall(std::vector<int>(2), {1, size_t{1} + group.rank()}); })[0],
+             Says("rank 1 needs one count"));
+  CHECK_THAT(ranks.run([](Group& group) {
+    group.rank() == 0 ? group.send(std::vector<int>(2), 1) : group.receive(std::vector<int>(3), 0);
+  })[1],
+             Says("rank 0 sent 2 int32, but rank 1 expected 3 int32"));
 }
 
 TEST_CASE("ranks that disagree all get an error with the ranks and values") {

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "models/replica.hpp"
+#include "tests/collectives/suite.hpp"
 #include "tests/gpu/gpu.hpp"
 #include "tests/support/jobs.hpp"
 #include "tests/support/runtime.hpp"
@@ -51,11 +52,12 @@ bool weights_survive_a_lost_peer(Rank& rank) {
   try {
     for (int step = 0;; ++step) {
       before = replica.weights().to_vector<float>();
+      std::vector<std::future<void>> reducing;
       replica.compute_gradients(samples, {first}, [&](Elements bucket) {
-        rank.collectives().start_allreduce(bucket, Reduce::average);
+        reducing.push_back(rank.collectives().start([&] { rank.collectives().allreduce(bucket, Reduce::average); }));
         if (step == 1 && rank.index() == 1) raise(SIGKILL);
       });
-      rank.collectives().finish();
+      for (auto& bucket : reducing) bucket.get();
       replica.apply(0.01F);
       replica.update_state();
     }
@@ -69,7 +71,8 @@ bool weights_survive_a_lost_peer(Rank& rank) {
 TEST_CASE_METHOD(TwoNodes, "two NCCL ranks train as two CPU ranks do", "[gpu]") {
   NEEDS_GPU();
   start();
-  const Run run = head.ok(job({"--set", "train.collective=nccl"}));
+  const Run run = head.ok(job(
+      {"--set", "train.collective=nccl", "--set", GENERATE("train.compression=none", "train.compression=float16")}));
   CHECK(run.event("start")["collective"] == "nccl");
   CHECK_THAT(run.err(), Says("rank 1 runs on node") && Says(gpu_device().name()));
   check_against_cpu(run);
@@ -117,6 +120,15 @@ TEST_CASE_METHOD(TwoNodes, "an NCCL group forms again after a rank's error", "[g
   };
   CHECK_THROWS_WITH(group.run(sum, true), "rank 1: bad luck");
   CHECK(group.run(sum, false) == std::vector{3, 3});
+}
+
+TEST_CASE_METHOD(TwoNodes, "the collectives' suite passes on GPU memory, over NCCL and over the ring", "[gpu]") {
+  NEEDS_GPU();
+  start();
+  const Driver driver(head / "home");
+  WorkerGroup group({.workers = 2, .gpus = 1, .collective = GENERATE(CollectiveKind::nccl, CollectiveKind::ring)});
+  const auto prints = group.run([](Rank& rank) { return exercise(rank.collectives(), rank.device(), 1); });
+  CHECK(prints[0] == prints[1]);
 }
 
 TEST_CASE_METHOD(TwoNodes, "both ranks skip an overflowed float16 step together", "[gpu]") {

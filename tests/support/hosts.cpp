@@ -5,7 +5,8 @@
 namespace raylite::test {
 
 bool Hosts::are_permitted() {
-  const char* probe = "unshare --net --mount ip link add probe type veth >/dev/null 2>&1";
+  const char* probe =
+      "unshare --net --mount sh -c 'ip link add probe type veth && nft add table ip probe' >/dev/null 2>&1";
   return Process({.arguments = {"sh", "-c", probe}}).wait().code == 0;
 }
 
@@ -33,6 +34,13 @@ Hosts::~Hosts() {
     holder.signal(SIGKILL);
     holder.wait();
   }
+}
+
+void Hosts::cut(int host, int other) {
+  shell(host, fmt::format("nft 'add table ip cut; add chain ip cut in {{ type filter hook input priority 0; }}; "
+                          "add chain ip cut out {{ type filter hook postrouting priority 0; }}; "
+                          "add rule ip cut in ip saddr {0} drop; add rule ip cut out ip daddr {0} drop'",
+                          address(other)));
 }
 
 void Hosts::shell(int host, const std::string& script) {

@@ -1,6 +1,7 @@
 #include "trainer/group/worker_group.hpp"
 
 #include <csignal>
+#include <thread>
 
 #include "tests/support/runtime.hpp"
 
@@ -56,4 +57,28 @@ TEST_CASE_METHOD(WithRuntime, "a killed rank is named") {
     rank.collectives().barrier();
   };
   CHECK_THROWS_WITH(WorkerGroup({.workers = 2}).run(die), Says("rank 1 was lost") && Says("signal 9"));
+}
+
+TEST_CASE_METHOD(WithRuntime, "a killed or stopped peer gives every other rank an error, never a wrong sum") {
+  WorkerGroup group({.workers = 4,
+                     .collective = GENERATE(CollectiveKind::shared_memory, CollectiveKind::ring),
+                     .collective_timeout = 2s});
+  const auto sum_until_it_fails = [](Rank& rank, int signal, const std::string& folder) {
+    if (rank.index() == 2) std::thread([signal] { std::this_thread::sleep_for(30ms), raise(signal); }).detach();
+    for (bool is_right = true;;) {
+      try {
+        std::vector<int> ones(500'000, 1);
+        rank.collectives().allreduce(ones);
+        is_right = is_right && std::ranges::count(ones, 4) == std::ssize(ones);
+      } catch (const CollectiveError&) {
+        write_file(fmt::format("{}/verdict{}", folder, rank.index()), is_right ? "right" : "wrong");
+        throw;
+      }
+    }
+  };
+  CHECK_THROWS(group.run(sum_until_it_fails, GENERATE(SIGKILL, SIGSTOP), folder.path().string()));
+  for (const char* verdict : {"verdict0", "verdict1", "verdict3"}) {
+    REQUIRE(eventually([&] { return fs::exists(folder / verdict); }));
+    CHECK(read_file(folder / verdict) == "right");
+  }
 }

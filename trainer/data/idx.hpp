@@ -31,6 +31,11 @@ struct IdxFiles {
 /// Finds the images file and the labels beside it, also under the names that unpacking gives them.
 IdxFiles find_idx(const fs::path& images);
 
+inline LabelledImages read_idx(const fs::path& images) {
+  const IdxFiles files = find_idx(images);
+  return read_idx({files.images}, {files.labels});
+}
+
 /// `file`, or the same unpacked. Empty if there is neither.
 fs::path find_idx_file(const fs::path& file);
 

@@ -22,6 +22,11 @@ Event& Event::set(std::string key, Value value) {
   return *this;
 }
 
+Event& Event::erase(std::string_view key) {
+  std::erase_if(fields_, [&](const auto& entry) { return entry.first == key; });
+  return *this;
+}
+
 const Event::Value& Event::value(std::string_view key) const {
   static const Value missing;
   const auto field = std::ranges::find_if(fields_, [&](const auto& entry) { return entry.first == key; });
@@ -34,6 +39,11 @@ double Event::number(std::string_view key) const {
   return std::visit(Overloaded{[](int64_t whole) { return static_cast<double>(whole); },
                                [](double real) { return real; }, [](const auto&) { return 0.0; }},
                     value(key));
+}
+
+int64_t Event::whole(std::string_view key) const {
+  const auto* whole = std::get_if<int64_t>(&value(key));
+  return whole == nullptr ? 0 : *whole;
 }
 
 std::string Event::text(std::string_view key) const {

@@ -19,6 +19,7 @@ class Event {
   explicit Event(std::string kind);
 
   Event& set(std::string key, Value value);
+  Event& erase(std::string_view key);
   Event& set(std::string key, std::integral auto value) {
     return set(std::move(key), Value(static_cast<int64_t>(value)));
   }
@@ -28,6 +29,7 @@ class Event {
   /// 0 or empty where the field is missing or of another type.
   double number(std::string_view key) const;
   std::string text(std::string_view key) const;
+  int64_t whole(std::string_view key) const;
 
   /// One line, without its end.
   std::string to_json() const;

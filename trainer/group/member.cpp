@@ -18,7 +18,9 @@ GroupMember::Prepared GroupMember::prepare(int generation) {
   }
   old.reset();  // Outside the lock, since it may wait for the device.
   const actors::Cluster& cluster = actors::Cluster::current();
-  return {endpoint_.emplace(cluster.network(), cluster.access().node, device()).contact, device().name()};
+  return {endpoint_.emplace(cluster.network(), cluster.access().node, device(), cluster.access().is_network_trusted)
+              .contact,
+          device().name()};
 }
 
 collectives::Choice GroupMember::join(int index, const std::vector<collectives::Contact>& contacts, CollectiveKind kind,

@@ -16,6 +16,12 @@ RankInvoker function_named(const std::string& key);
 template <class Returned, class... Parameters>
 actors::Signature<Returned, Parameters...> signature_after_rank(Returned (*)(Rank&, Parameters...));
 
+/// Gives a function a type of its own, as a lambda has.
+template <auto Function>
+struct AsLambda {
+  auto operator+() const { return Function; }
+};
+
 /// A lambda without captures whose first parameter is `Rank&`.
 template <class Function>
 struct RankFunction {
@@ -23,7 +29,10 @@ struct RankFunction {
   using Signature = decltype(signature_after_rank(+Function()));
 
   static std::string invoke(Rank& rank, actors::Arguments arguments) {
-    return Signature::invoke(std::bind_front(Function(), std::ref(rank)), arguments, {});
+    wire::Sink result;
+    if (const auto later = Signature::invoke(std::bind_front(+Function(), std::ref(rank)), arguments, result))
+      return std::string(later->result());
+    return result.take();
   }
 
   /// Set before `main`, so also in workers, which never reach the code that names the function.

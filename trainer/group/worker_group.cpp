@@ -8,21 +8,8 @@
 namespace raylite {
 namespace {
 
+using actors::calls_of;
 using group::GroupMember;
-
-template <class T>
-std::vector<const actors::Call*> calls_of(const std::vector<Future<T>>& futures) {
-  std::vector<const actors::Call*> calls;
-  for (const auto& future : futures) calls.push_back(&future);
-  return calls;
-}
-
-template <class T>
-std::vector<T> results_of(const std::vector<Future<T>>& futures) {
-  std::vector<T> results;
-  for (const auto& future : futures) results.push_back(future.get());
-  return results;
-}
 
 }  // namespace
 
@@ -34,8 +21,9 @@ WorkerGroup::WorkerGroup(GroupOptions options) : options_(std::move(options)) {
                           .placement = options_.placement,
                           .wait_seconds = options_.wait_seconds};
   for (auto& handle :
-       actors::spawn(actors::class_of<GroupMember>().name, each,
-                     actors::encode_constructor<GroupMember>(options_.gpus > 0), options_.workers, true)) {
+       actors::spawn({actors::class_of<GroupMember>().name, actors::encode_constructor<GroupMember>(options_.gpus > 0),
+                      options_.workers, true},
+                     each)) {
     members_.emplace_back(std::move(handle));
   }
 }
@@ -56,7 +44,7 @@ const collectives::Choice& WorkerGroup::form() {
   finish_all(calls_of(prepared));
   std::vector<collectives::Contact> contacts;
   devices_.clear();
-  for (auto& [contact, device] : results_of(prepared)) {
+  for (auto& [contact, device] : get_all(prepared)) {
     contacts.push_back(std::move(contact));
     devices_.push_back(std::move(device));
   }
@@ -78,7 +66,7 @@ std::vector<std::string> WorkerGroup::run_encoded(const std::string& function, c
   std::vector<Future<std::string>> running;
   for (const auto& member : members_) running.push_back(member.call<&GroupMember::run>(function, arguments));
   finish_all(calls_of(running));
-  return results_of(running);
+  return get_all(running);
 }
 
 /// Passes on events until all have returned, or one has failed. The first failure is the cause of any others.

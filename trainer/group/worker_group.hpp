@@ -43,12 +43,19 @@ class WorkerGroup {
   auto run(Function, const auto&... arguments) {
     using Signature = typename group::RankFunction<Function>::Signature;
     using Result = typename Signature::Result;
-    const auto encoded = run_encoded(group::RankFunction<Function>::key, Signature::encode({}, arguments...));
+    wire::Sink sink;
+    Signature::encode(sink, arguments...);
+    const auto encoded = run_encoded(group::RankFunction<Function>::key, sink.take());
     if constexpr (!std::is_void_v<Result>) {
       std::vector<Result> results;
       for (const std::string& result : encoded) results.push_back(wire::decode<Result>(result));
       return results;
     }
+  }
+
+  template <auto Function>
+  auto run(const auto&... arguments) {
+    return run(group::AsLambda<Function>(), arguments...);
   }
 
   /// Reaches every rank as a result of the same `commit`. Any thread may call it.

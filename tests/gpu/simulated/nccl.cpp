@@ -3,10 +3,10 @@
 #include <nccl.h>
 
 #include <cstring>
-#include <fstream>
 
 #include "base/device/element_type.hpp"
 #include "base/files.hpp"
+#include "base/wire/codec.hpp"
 #include "tests/gpu/simulated/simulated.hpp"
 
 using namespace raylite;
@@ -18,28 +18,47 @@ struct ncclComm {
   int rank = 0;
   int size = 0;
   int calls = 0;
-  std::function<void(const Contributions&)> complete;
+  std::vector<std::string> offered;
+  std::vector<std::function<void(const Contributions&)>> completions;
+  bool is_in_progress = false;
 
   fs::path file(int call, int of_rank) const { return folder / (std::to_string(call) + "-" + std::to_string(of_rank)); }
 
-  ncclResult_t begin(const void* data, size_t bytes, std::function<void(const Contributions&)> when_all_are_there) {
-    if (complete) return ncclInvalidUsage;
-    std::ofstream(file(-1, rank)).write(static_cast<const char*>(data), static_cast<std::streamsize>(bytes));
-    fs::rename(file(-1, rank), file(++calls, rank));
+  /// Operations in a group are matched between ranks by their order.
+  ncclResult_t add(const void* data, size_t bytes, std::function<void(const Contributions&)> when_all_are_there) {
+    if (is_in_progress) return ncclInvalidUsage;
+    offered.push_back(bytes == 0 ? "" : std::string(static_cast<const char*>(data), bytes));
+    completions.push_back(std::move(when_all_are_there));
+    grouped = this;
+    return is_grouping ? ncclSuccess : launch();
+  }
+
+  ncclResult_t launch() {
+    write_file(file(++calls, rank), wire::encode(std::exchange(offered, {})));
     fs::remove(file(calls - 2, rank));
-    complete = std::move(when_all_are_there);
+    is_in_progress = true;
     return ncclInProgress;
   }
 
+  /// What a rank gave to each operation.
+  Contributions offered_by(int peer) const { return wire::decode<Contributions>(read_file(file(calls, peer))); }
+
   ncclResult_t poll() {
-    Contributions all;
-    for (int peer = 0; complete && peer < size; ++peer) {
+    for (int peer = 0; is_in_progress && peer < size; ++peer) {
       if (!fs::exists(file(calls, peer))) return ncclInProgress;
-      all.push_back(read_file(file(calls, peer)));
     }
-    if (complete) std::exchange(complete, {})(all);
+    is_in_progress = false;
+    for (size_t index = 0; const auto& complete : std::exchange(completions, {})) {
+      Contributions all;
+      for (int peer = 0; peer < size; ++peer) all.push_back(offered_by(peer).at(index));
+      complete(all);
+      ++index;
+    }
     return ncclSuccess;
   }
+
+  static inline bool is_grouping = false;
+  static inline ncclComm* grouped = nullptr;
 };
 
 namespace {
@@ -91,7 +110,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* communicator, int size, ncclUniq
                                     ncclConfig_t* config) {
   if (config->blocking != 0 || simulated::setting("SIMULATED_NCCL_FAILS", 0) != 0) return ncclSystemError;
   *communicator = new ncclComm{id.internal, rank, size};
-  return (*communicator)->begin("", 0, [](const auto&) {});
+  return (*communicator)->add("", 0, [](const auto&) {});
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t communicator, ncclResult_t* state) {
@@ -106,13 +125,42 @@ ncclResult_t ncclCommAbort(ncclComm_t communicator) {
 
 ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataType_t type, ncclRedOp_t operation,
                            ncclComm_t communicator, cudaStream_t) {
-  return communicator->begin(from, count * size_of(own_type(type)),
-                             [=](const auto& all) { reduce(all, 0, count, type, operation, to); });
+  return communicator->add(from, count * size_of(own_type(type)),
+                           [=](const auto& all) { reduce(all, 0, count, type, operation, to); });
 }
 
 ncclResult_t ncclBroadcast(const void* from, void* to, size_t count, ncclDataType_t type, int root,
                            ncclComm_t communicator, cudaStream_t) {
   const size_t bytes = count * size_of(own_type(type));
-  return communicator->begin(from, communicator->rank == root ? bytes : 0,
-                             [=](const auto& all) { all[root].copy(static_cast<char*>(to), bytes); });
+  return communicator->add(from, communicator->rank == root ? bytes : 0,
+                           [=](const auto& all) { all[root].copy(static_cast<char*>(to), bytes); });
+}
+
+ncclResult_t ncclReduce(const void* from, void* to, size_t count, ncclDataType_t type, ncclRedOp_t operation, int root,
+                        ncclComm_t communicator, cudaStream_t) {
+  return communicator->add(from, count * size_of(own_type(type)), [=](const auto& all) {
+    if (communicator->rank == root) reduce(all, 0, count, type, operation, to);
+  });
+}
+
+// These two rely on each rank sending to and receiving from every rank in turn.
+
+ncclResult_t ncclSend(const void* from, size_t bytes, ncclDataType_t, int, ncclComm_t communicator, cudaStream_t) {
+  return communicator->add(from, bytes, [](const auto&) {});
+}
+
+ncclResult_t ncclRecv(void* to, size_t bytes, ncclDataType_t, int peer, ncclComm_t communicator, cudaStream_t) {
+  return communicator->add(nullptr, 0, [=](const auto&) {
+    communicator->offered_by(peer).at(2 * communicator->rank).copy(static_cast<char*>(to), bytes);
+  });
+}
+
+ncclResult_t ncclGroupStart() {
+  ncclComm::is_grouping = true;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclGroupEnd() {
+  ncclComm::is_grouping = false;
+  return ncclComm::grouped->launch();
 }

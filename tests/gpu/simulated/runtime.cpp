@@ -9,6 +9,7 @@
 #include "models/cuda/kernels.hpp"
 #include "tests/gpu/simulated/simulated.hpp"
 
+struct CUstream_st {};
 struct CUgraph_st {
   std::vector<std::function<void()>> work;
 };
@@ -110,8 +111,11 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
 }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int*, int*) { return cudaSuccess; }
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t*, unsigned, int) { return cudaSuccess; }
-cudaError_t cudaStreamDestroy(cudaStream_t) { return cudaSuccess; }
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) { return give(stream, new CUstream_st); }
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  delete stream;
+  return cudaSuccess;
+}
 cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return outside_capture(); }
 cudaError_t cudaStreamQuery(cudaStream_t) { return outside_capture(); }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return outside_capture(); }

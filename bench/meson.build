@@ -1,0 +1,2 @@
+executable('actors', 'actors.cpp', dependencies: actors_dep)
+executable('allreduce', 'allreduce.cpp', dependencies: worker_group_dep)

@@ -1,0 +1,68 @@
+#include "trainer/checkpoint.hpp"
+
+#include <charconv>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "models/formats/safetensors.hpp"
+
+namespace raylite::trainer {
+namespace {
+
+/// The checksum covers the whole file, with this in its own place.
+const std::string blank_checksum(32, '0');
+
+size_t checksum_position(std::string_view bytes) {
+  constexpr std::string_view key = R"("checksum":")";
+  const size_t at = bytes.find(key);
+  if (at == std::string_view::npos) throw Error("it is not a checkpoint");
+  return at + key.size();
+}
+
+void for_each_number(auto& checkpoint, const auto& visit) {
+  visit("step", checkpoint.update.steps);
+  visit("updates", checkpoint.update.updates);
+  visit("loss_scale", checkpoint.update.loss_scale);
+  visit("sound_streak", checkpoint.update.sound_streak);
+  visit("overflow_streak", checkpoint.update.overflow_streak);
+  visit("train_samples", checkpoint.train_samples);
+}
+
+template <class T>
+void read_number(Metadata& metadata, const std::string& key, T& number) {
+  const std::string& text = metadata[key];
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || !(number >= 0)) throw Error("its {} is malformed", key);
+}
+
+}  // namespace
+
+std::string Checkpoint::encode() const {
+  Metadata metadata{{"checksum", blank_checksum},
+                    {"format_version", std::to_string(format_version)},
+                    {"data_fingerprint", data_fingerprint}};
+  for_each_number(*this, [&](const char* key, auto number) { metadata[key] = fmt::format("{}", number); });
+  if (learning_rate) metadata["learning_rate"] = fmt::format("{}", *learning_rate);
+  std::string bytes = to_safetensors(tensors, metadata);
+  bytes.replace(checksum_position(bytes), blank_checksum.size(), fingerprint(bytes));
+  return bytes;
+}
+
+Checkpoint Checkpoint::decode(std::string bytes) {
+  Metadata metadata;
+  Checkpoint checkpoint{from_safetensors(bytes, &metadata)};
+  const size_t at = checksum_position(bytes);
+  int version = 0;
+  read_number(metadata, "format_version", version);
+  if (version > format_version)
+    throw Error("it has format version {}, and this raylite reads up to {}", version, format_version);
+  if (fingerprint(bytes.replace(at, blank_checksum.size(), blank_checksum)) != metadata["checksum"]) {
+    throw Error("it is damaged: its checksum differs");
+  }
+  for_each_number(checkpoint, [&](const char* key, auto& number) { read_number(metadata, key, number); });
+  if (metadata.contains("learning_rate")) read_number(metadata, "learning_rate", checkpoint.learning_rate.emplace());
+  checkpoint.data_fingerprint = metadata["data_fingerprint"];
+  return checkpoint;
+}
+
+}  // namespace raylite::trainer
