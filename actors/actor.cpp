@@ -33,7 +33,8 @@ Call Handle::send(std::string_view method, const std::function<void(wire::Sink&)
   call.bytes.resize(sizeof(CallHeader));
   wire::Sink sink(std::move(call.bytes), [&]() -> std::span<char> {
     const std::string& own_node = Cluster::current().access().node;
-    if (own_node.empty() || await_news(*link).node != own_node) return {};
+    if (!at_once) link->await_room();
+    if (own_node.empty() || !link->may_use_shared_room() || await_news(*link).node != own_node) return {};
     return (call.room = SharedRoom::lease())->buffer.as<char>();
   });
   wire::Packer(sink).pack_array(2).pack(method);

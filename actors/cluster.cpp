@@ -30,7 +30,7 @@ Cluster::Cluster(scheduler::Access access, std::string_view job_name, scheduler:
   scheduler::Channel lifeline = connect_to_head();
   job_agent_ = lifeline.ask<scheduler::JobInfo>(scheduler::StartJob{job_, access_.node, unix_seconds()}).agent_address;
   owns_job_ = true;
-  std::call_once(directory_made_, [&] { directory_.emplace(network_, std::move(lifeline)); });
+  std::call_once(directory_made_, [&] { directory_.emplace(network_, std::move(lifeline), job_); });
   relay_.emplace(*network_, access_.head_address, job_);
   if (access_.node.empty()) access_.store_folder = make_temporary_folder();
   if (const fs::path file = program_.executable.path; file.is_absolute()) program_.executable = share(file);
@@ -61,11 +61,20 @@ store::Blob Cluster::share(const fs::path& file) const {
   return put(fmt::format("{}/{}-{}", job_, random_hex(4), file.filename().string()), read_file(file));
 }
 
-void Cluster::note_job(const std::optional<std::string>& note, const std::optional<std::string>& control_address) {
-  try {
-    ask(scheduler::NoteJob{job_, note, control_address});
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the job's log has the same news.
-  }
+/// A connection that has failed would report that to the next request, although the head may be back.
+scheduler::Channel& Cluster::head() {
+  if (!head_ || head_->failure()) head_.emplace(connect_to_head()).flush_on_close(200ms);
+  return *head_;
+}
+
+void Cluster::tell(scheduler::Message message) {
+  const std::lock_guard lock(head_mutex_);
+  head().post(std::move(message));
+}
+
+void Cluster::note_job(scheduler::NoteJob note) {
+  note.id = job_;
+  tell(std::move(note));
 }
 
 std::vector<scheduler::NodeInfo> Cluster::nodes() {

@@ -29,17 +29,18 @@ class Cluster {
   template <class Answer = scheduler::Done>
   Answer ask(scheduler::Message request) {
     const std::lock_guard lock(head_mutex_);
-    if (!head_) head_ = connect_to_head();
-    return head_->ask<Answer>(std::move(request));
+    return head().ask<Answer>(std::move(request));
   }
+  /// Does not wait, and is lost if the head is away.
+  void tell(scheduler::Message message);
 
   /// Stores an object on this node or, from outside the cluster, on the head's.
   store::Blob put(const std::string& name, std::string_view bytes) const;
   /// Lets any node get a file of this machine's.
   store::Blob share(const fs::path& file) const;
 
-  /// Sets the line that `raylite jobs` shows for this job, or where it takes requests, if the head can be reached.
-  void note_job(const std::optional<std::string>& note, const std::optional<std::string>& control_address = {});
+  /// Tells the head about this job.
+  void note_job(scheduler::NoteJob note);
 
   /// The live ones.
   std::vector<scheduler::NodeInfo> nodes();
@@ -48,6 +49,7 @@ class Cluster {
 
  private:
   Cluster(scheduler::Access access, std::string job, scheduler::Program program, bool owns_job);
+  scheduler::Channel& head();
   scheduler::Channel connect_to_head() const { return {*network_, access_.head_address, "the head"}; }
 
   scheduler::Access access_;

@@ -1,12 +1,17 @@
 #include "actors/directory.hpp"
 
+#include "base/text.hpp"
+
 namespace raylite::actors {
 
 using scheduler::ActorInfo;
 using scheduler::ActorState;
 
-Directory::Directory(std::shared_ptr<wire::Network> network, scheduler::Channel head)
-    : network_(std::move(network)), head_(std::move(head)), listener_([this] { listen(); }) {}
+Directory::Directory(std::shared_ptr<wire::Network> network, scheduler::Channel head, std::string own_job)
+    : network_(std::move(network)),
+      head_(std::move(head)),
+      own_job_(std::move(own_job)),
+      listener_([this] { listen(); }) {}
 
 Directory::~Directory() {
   {
@@ -40,9 +45,13 @@ void Directory::listen() {
     head_.add_to(poller);
     poller.add(waker_.fd()).wait(1min);
     waker_.clear();
-    head_.failure();  // Calls go on without the head.
+    while (head_.failure()) continue;  // Calls go on without the head.
     const std::lock_guard lock(mutex_);
     if (closing_) return;
+    if (head_.has_reconnected()) {
+      if (!own_job_.empty()) head_.post(scheduler::AttachJob{own_job_});
+      unwatched_ = keys_of(links_);
+    }
     for (std::string& id : std::exchange(unwatched_, {})) head_.post(scheduler::WatchActor{std::move(id)});
     while (auto notice = head_.next_notice()) {
       if (auto* info = std::get_if<ActorInfo>(&*notice)) pass_on(std::move(*info));

@@ -10,7 +10,8 @@ namespace raylite::actors {
 /// Keeps this process's links told where their actors are, from a thread that listens to the head.
 class Directory {
  public:
-  Directory(std::shared_ptr<wire::Network> network, scheduler::Channel head);
+  /// `own_job` is the one that ends with this connection, if any.
+  Directory(std::shared_ptr<wire::Network> network, scheduler::Channel head, std::string own_job = {});
   ~Directory();
 
   /// There is one link an actor, which keeps a process's calls to it in order.
@@ -22,6 +23,7 @@ class Directory {
 
   std::shared_ptr<wire::Network> network_;
   scheduler::Channel head_;
+  std::string own_job_;
   std::mutex mutex_;
   std::unordered_map<std::string, std::shared_ptr<Link>> links_;
   std::vector<std::string> unwatched_;

@@ -6,6 +6,8 @@ namespace raylite::actors {
 
 bool Call::is_settled() const { return outcome_->is_settled; }
 
+bool Call::is_actor_leaving() const { return link_->is_leaving(); }
+
 bool Call::is_ready() const { return wait_any(std::array{this}, Clock::now()).has_value(); }
 
 std::string_view Call::result(Clock::time_point deadline) const {

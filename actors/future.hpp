@@ -35,6 +35,8 @@ class Call {
   bool is_ready() const;
   /// The same, without looking for new replies.
   bool is_settled() const;
+  /// Whether the actor's node has said that it is leaving. That also wakes `wait_any`.
+  bool is_actor_leaving() const;
 
   /// The encoded result, valid while the call is.
   std::string_view result(Clock::time_point deadline = never) const;

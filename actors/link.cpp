@@ -25,17 +25,20 @@ bool Link::has_room() const {
   return unanswered_.size() < max_calls_in_flight && bytes_in_flight_ < max_bytes_in_flight;
 }
 
+bool Link::await_room(int wakeup_fd) {
+  return has_room() || wait(std::array{this}, [this] { return has_room(); }, never, wakeup_fd);
+}
+
 std::shared_ptr<Outcome> Link::send(Lane lane, Outgoing call) {
   if (call.bytes.size() > max_call_bytes)
     throw Error("a call of {} bytes is over the limit of {}", call.bytes.size(), max_call_bytes);
-  if (lane == Lane::mailbox && !has_room()) wait(std::array{this}, [this] { return has_room(); }, never);
+  if (lane == Lane::mailbox) await_room();
 
   auto outcome = std::make_shared<Outcome>();
-  // Each room also takes a descriptor, so it counts for more than a small one holds.
-  const size_t bytes =
-      call.room ? std::max(call.shared_bytes, max_bytes_in_flight / max_rooms_in_flight) : call.bytes.size();
+  const size_t bytes = call.bytes.size() + call.shared_bytes;
   const std::lock_guard lock(mutex_);
   bytes_in_flight_ += bytes;
+  if (call.room) ++rooms_in_flight_;
   unanswered_.emplace(++last_call_, Unanswered{outcome, bytes, std::move(call.room)});
   Unsent unsent{lane, {0, last_call_, call.shared_bytes}, std::move(call.bytes)};
   switch (info_.state) {
@@ -111,6 +114,7 @@ void Link::take_reply(const wire::Received& reply) {
   }
   outcome.is_settled = true;
   bytes_in_flight_ -= found->second.bytes;
+  if (found->second.room) --rooms_in_flight_;
   unanswered_.erase(found);
 }
 
@@ -122,7 +126,8 @@ std::vector<std::string> Link::take_streamed(Outcome& outcome) {
 void Link::update(scheduler::ActorInfo info) {
   const std::lock_guard lock(mutex_);
   const bool was_running = info_.state == ActorState::running;
-  if (was_running && info.state == ActorState::running && info.restarts == info_.restarts) return;
+  is_leaving_ = info.is_leaving;
+  if (was_running && info.state == ActorState::running && info.restarts == info_.restarts) return wake_waiters();
   disconnect();
   info_ = std::move(info);
   // Calls that were never sent can still go to the next life. The others may have run, so they must not.
@@ -146,6 +151,7 @@ void Link::fail_calls(std::string_view reason) {
   }
   unsent_.clear();
   bytes_in_flight_ = 0;
+  rooms_in_flight_ = 0;
 }
 
 scheduler::ActorInfo Link::info() const {

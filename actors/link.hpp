@@ -47,6 +47,10 @@ class Link {
 
   /// Waits while the actor is too far behind.
   std::shared_ptr<Outcome> send(Lane lane, Outgoing call);
+  /// That wait alone. False if input on `wakeup_fd` ended it.
+  bool await_room(int wakeup_fd = -1);
+  /// Each takes a descriptor, so further large calls go through the socket.
+  bool may_use_shared_room() const { return rooms_in_flight_ < max_rooms_in_flight; }
 
   /// For an outcome that this process decides. Does nothing to one that is settled.
   void settle(Outcome& outcome, std::string result, std::exception_ptr failure);
@@ -56,6 +60,7 @@ class Link {
   /// Takes the head's news of the actor.
   void update(scheduler::ActorInfo info);
   scheduler::ActorInfo info() const;
+  bool is_leaving() const { return is_leaving_; }
 
   /// Reads replies until `is_done`, the deadline, or input on `wakeup_fd`. Returns `is_done`'s last answer.
   static bool wait(std::span<Link* const> links, const std::function<bool()>& is_done, Clock::time_point deadline,
@@ -89,12 +94,14 @@ class Link {
   mutable std::mutex mutex_;
   scheduler::ActorInfo info_;
   uint64_t target_ = 0;
+  std::atomic<bool> is_leaving_ = false;
   std::optional<wire::WatchedConnection> mailbox_;
   std::optional<wire::Socket> control_;
   Clock::time_point given_up_at_ = never;  ///< When a broken connection's calls fail, if the head has not said why.
   std::deque<Unsent> unsent_;
   std::unordered_map<uint64_t, Unanswered> unanswered_;
   size_t bytes_in_flight_ = 0;
+  std::atomic<size_t> rooms_in_flight_ = 0;
   uint64_t last_call_ = 0;
   std::vector<const Waker*> waiters_;
 };

@@ -22,7 +22,8 @@ std::shared_ptr<const Buffer> StoredObject::map() const {
 }
 
 void StoredObject::release() const {
-  Cluster::current().ask(scheduler::ReleaseObject{name});
+  if (name.empty()) return;
+  Cluster::current().tell(scheduler::ReleaseObject{name});
   Cluster::current().store().drop(name);  // So that it is gone here as soon as this returns.
 }
 

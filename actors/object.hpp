@@ -1,7 +1,7 @@
 #pragma once
 
+#include "actors/signature.hpp"
 #include "base/device/buffer.hpp"
-#include "base/wire/codec.hpp"
 #include "scheduler/store/blob.hpp"
 
 namespace raylite {
@@ -60,8 +60,8 @@ class Object {
 };
 
 template <class T>
-Object<T> put(const T& value) {
-  return Object<T>(actors::StoredObject::put(wire::encode(value)));
+auto put(const T& value) {
+  return Object<typename actors::Eventual<T>::Type>(actors::StoredObject::put(wire::encode(value)));
 }
 
 template <class T>

@@ -34,7 +34,7 @@ std::vector<actors::Handle> actors::spawn(Gang gang, const ActorOptions& options
                                     options.detached,
                                     options.wait_seconds,
                                     options.node},
-                           .ranked = gang.is_ranked};
+                           .first_rank = gang.first_rank};
   std::vector<Handle> handles;
   for (int index = 0; index < gang.count; ++index) handles.emplace_back(request.ids.emplace_back(random_hex(8)));
   cluster.ask(std::move(request));
@@ -55,6 +55,7 @@ Runtime::Runtime(int argc, char** argv) {
     cluster_ = std::make_unique<actors::Cluster>(*assignment);
     if (assignment->launch.actor) actors::serve_actor(*cluster_, assignment->launch);
     input_ = std::move(assignment->launch.input);
+    restarts_ = assignment->launch.driver_restarts;
     return;
   }
   auto access = scheduler::find_cluster(scheduler::Home::from_environment());

@@ -31,7 +31,7 @@ struct Gang {
   std::string_view class_name;
   std::string arguments;
   int count = 1;
-  bool is_ranked = false;
+  std::optional<int> first_rank;
   std::optional<scheduler::Program> program;  ///< By default, this one.
 };
 std::vector<Handle> spawn(Gang gang, const ActorOptions& options);
@@ -90,9 +90,12 @@ class Runtime {
 
   /// What was submitted with the program, if it was.
   const std::string& input() const { return input_; }
+  /// How often the cluster has started this driver again.
+  int restarts() const { return restarts_; }
 
  private:
   std::string input_;
+  int restarts_ = 0;
   std::unique_ptr<scheduler::PrivateCluster> private_cluster_;
   std::unique_ptr<actors::Cluster> cluster_;
 };

@@ -29,6 +29,15 @@ struct Eventual<Future<T>> {
   using Type = T;
 };
 
+template <>
+struct Eventual<std::string_view> {
+  using Type = std::string;
+};
+template <class T>
+struct Eventual<std::span<const T>> {
+  using Type = std::vector<T>;
+};
+
 template <class T>
 T take_argument(Arguments arguments, size_t position) {
   try {
@@ -42,6 +51,9 @@ T take_argument(Arguments arguments, size_t position) {
 template <class Returned, class... Parameters>
 struct Signature {
   using Result = typename Eventual<std::decay_t<Returned>>::Type;
+  static_assert(((!std::is_lvalue_reference_v<Parameters> || std::is_const_v<std::remove_reference_t<Parameters>>) &&
+                 ...),
+                "arguments are copies, so a parameter cannot be a mutable reference; return the new value");
 
   /// Converts as a direct call would, so wrong arguments fail to compile.
   static void encode(wire::Sink& sink, const std::decay_t<Parameters>&... arguments) {

@@ -155,7 +155,7 @@ class Worker {
     } else if (auto later = entry->call(actor.get(), method, arguments_in(arguments), reply)) {
       return desk.deferred.push_back({std::move(*later), call});
     }
-    desk.socket.send_to(call.caller, reply.take());
+    desk.socket.send_to(call.caller, reply.take());  // One over the limit throws, and the caller gets that.
   }
 
   const scheduler::Launch& launch_;

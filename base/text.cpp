@@ -44,7 +44,9 @@ std::optional<int> parse_int(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
-std::string with_commas(long long number) { return fmt::format("{}", fmt::group_digits(number)); }
+std::string with_commas(long long number) {
+  return fmt::format("{}{}", number < 0 ? "-" : "", fmt::group_digits(std::abs(number)));
+}
 
 std::string suggest(std::string_view unknown, const std::vector<std::string>& known) {
   if (known.empty()) return "there are none";

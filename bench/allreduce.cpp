@@ -67,6 +67,9 @@ int main(int argc, char** argv) {
                      .cpus = kind == "apart" ? 1 : 0,
                      .placement = Placement::spread,
                      .collective = kind == "ring" ? CollectiveKind::ring : CollectiveKind::automatic});
+  group.run([](Rank& rank) {  // Gives the kernel time to put the ranks on different cores.
+    for (int round = 0; round < 3000; ++round) rank.collectives().barrier();
+  });
   std::vector<std::string> fields;
   for (const char* bytes : std::span(argv + 3, argv + argc)) {
     const auto times = kind == "zeromq" ? group.run<time_zeromq>(std::stoul(bytes))

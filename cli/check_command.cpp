@@ -58,7 +58,13 @@ Json check_pairs(const std::vector<scheduler::NodeInfo>& nodes) {
       round.push_back(probes[from].call<&NetworkProbe::measure>(probes[(from + distance) % nodes.size()]));
     const auto deadline = Clock::now() + 16 * answer_timeout;
     for (size_t from = 0; from < nodes.size(); ++from) {
-      const auto [round_trip_us, speed] = round[from].get(time_until(deadline));
+      PairSpeed measured;
+      try {
+        measured = round[from].get(time_until(deadline));
+      } catch (const Error& error) {
+        log::warning("node {}: {}", nodes[from].id, error.what());
+      }
+      const auto [round_trip_us, speed] = measured;
       if (speed > 0) speeds.push_back(speed);
       const auto& to = nodes[(from + distance) % nodes.size()];
       pairs.push_back({{"from", nodes[from].id},
@@ -114,13 +120,14 @@ Json check_allreduce(const std::vector<scheduler::NodeInfo>& nodes) {
                      .gpus = on_gpus ? 1 : 0,
                      .placement = Placement::spread,
                      .collective_timeout = 60s});
-  const auto choice = group.form();
+
   Json sizes = Json::array();
   for (const size_t bytes : {4, 4 << 10, 256 << 10, 16 << 20}) {
     const double seconds = std::ranges::max(group.run<time_allreduce>(bytes / sizeof(float)));
     sizes.push_back(
         {{"bytes", bytes}, {"us", 1e6 * seconds}, {"mb_per_s", static_cast<double>(bytes) / 1e6 / seconds}});
   }
+  const auto& choice = group.lineup().choice;
   return {{"ranks", workers}, {"transport", name_of(choice.kind)}, {"reason", choice.reason}, {"sizes", sizes}};
 }
 

@@ -28,6 +28,8 @@ struct SubmitArguments {
   double wait_seconds = 0;
   bool detach = false;
   bool print_job = false;
+  bool resume = false;
+  bool evaluate = false;
 };
 
 // node_commands.cpp

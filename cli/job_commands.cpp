@@ -127,8 +127,12 @@ int submit(const Common& common, const SubmitArguments& arguments) {
                             .environment = data_environment(cluster.access),
                             .folder = fs::current_path()};
   if (!job) driver.executable = share_program(arguments.job, id, cluster);
-  const std::string input = job ? wire::encode(trainer::Submission{to_toml(*job), out, arguments.wait_seconds}) : "";
-  cluster.head.ask<scheduler::JobInfo>(scheduler::StartJob{id, cluster.access.node, unix_seconds(), driver, input});
+  using Mode = trainer::Submission::Mode;
+  const Mode mode = arguments.resume ? Mode::resume : arguments.evaluate ? Mode::evaluate : Mode::fresh;
+  const std::string input =
+      job ? wire::encode(trainer::Submission{to_toml(*job), out, arguments.wait_seconds, mode}) : "";
+  cluster.head.ask<scheduler::JobInfo>(
+      scheduler::StartJob{id, cluster.access.node, unix_seconds(), driver, input, job ? trainer::max_job_restarts : 0});
   if (arguments.detach && (!job || gets_under_way(cluster, id, signals))) {
     common.json ? print_json({{"job", id}, {"out", job ? Json(out) : Json()}}) : print_line(id);
     return 0;

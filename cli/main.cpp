@@ -102,7 +102,7 @@ class CommandLine {
       const auto take = [this, key](const std::string& value) { submit_.settings.push_back({key, value}); };
       command.add_option_function<std::string>(option, take, purpose)->type_name(type);
     };
-    add_shorthand("--workers", "N", "train.workers", "How many workers train");
+    add_shorthand("--workers", "N|MIN:MAX", "train.workers", "How many workers train");
     add_shorthand("--device", "auto|cpu|cuda", "train.device", "What they train on");
     add_shorthand("--epochs", "N", "train.epochs", "Train for this many epochs");
     add_shorthand("--steps", "N", "train.steps", "Train for this many steps");
@@ -123,6 +123,10 @@ class CommandLine {
     command.add_option("--wait", submit_.wait_seconds, "Give nodes this long to join")
         ->type_name("SECONDS")
         ->check(CLI::Range(0.0, 1e9).description(""));
+    command.add_flag("--resume", submit_.resume, "Go on from the run folder's newest checkpoint")->needs("--out");
+    command.add_flag("--evaluate", submit_.evaluate, "Only evaluate that checkpoint")
+        ->needs("--out")
+        ->excludes("--resume");
     command.add_flag("--detach", submit_.detach, "Print the job's id and leave it running");
     command.add_flag("--print-job", submit_.print_job, "Print the job file instead of running it");
   }

@@ -38,16 +38,18 @@ std::string describe_start(const Event& start) {
   return fmt::format("{}: {} steps on {} ({} samples, preprocess {}), {} parameters, {} on {}", start.text("job"),
                      whole(start, "total_steps"), start.text("dataset"), whole(start, "train_samples"),
                      start.text("preprocess"), whole(start, "parameters"),
-                     counted(std::lround(start.number("workers")), "worker"), start.text("device"));
+                     counted(std::lround(start.number("workers")), "worker"), start.text("device")) +
+         (start.has("resumed_from") ? ", from step " + whole(start, "resumed_from") : "");
 }
 
 std::string describe_done(const Event& done) {
   std::string text = fmt::format("Trained on {} for {} steps in {:.1f} s, at {} samples/s.", done.text("dataset"),
                                  whole(done, "step"), done.number("seconds"), whole(done, "samples_per_s"));
+  if (!done.has("weights")) text = fmt::format("Evaluated step {} on {}.", whole(done, "step"), done.text("dataset"));
   if (done.has("accuracy")) text += fmt::format("\nTest accuracy: {:.2f}%", 100 * done.number("accuracy"));
   if (done.text("dataset") == "mnist-sample") text += "\nThis is a bundled sample of 5,000 digits, not the full MNIST.";
   if (done.has("note")) text += "\nNote: " + done.text("note");
-  return text + "\nWeights: " + done.text("weights");
+  return done.has("weights") ? text + "\nWeights: " + done.text("weights") : text;
 }
 
 }  // namespace
@@ -80,6 +82,9 @@ void Progress::show_event(const Event& event) {
   } else if (start_ && event.kind() == "eval") {
     show_message(fmt::format("epoch {}, step {}: test loss {:.4f}, accuracy {:.2f}%", whole(event, "epoch"),
                              whole(event, "step"), event.number("loss"), 100 * event.number("accuracy")));
+  } else if (start_ && event.kind() == "resize") {
+    show_message(fmt::format("step {}: going on with {}: {}", whole(event, "step"),
+                             counted(event.whole("workers"), "worker"), event.text("reason")));
   } else if (start_ && event.kind() == "checkpoint") {
     show_message(fmt::format("step {}: saved {}", whole(event, "step"), event.text("path")));
   } else if (start_ && event.kind() == "control") {
@@ -100,7 +105,9 @@ void Progress::show_step(const Event& event) {
                   whole(event, "epoch"), event.number("loss"), whole(event, "samples_per_s"));
   if (!has_bar_) return show_message(text);
   const double fraction = event.number("step") / start.number("total_steps");
-  const double seconds_left = (event.number("time") - start.number("time")) * (1 - fraction) / fraction;
+  const double seconds_left = (event.number("time") - start.number("time")) *
+                              (start.number("total_steps") - event.number("step")) /
+                              std::max(1.0, event.number("step") - start.number("resumed_from"));
   draw(bar_ = with_bar(fraction, fmt::format("{}  {} left", text, clock_time(seconds_left))));
 }
 

@@ -24,6 +24,8 @@ class DeviceTransport {
 
   /// Makes work that is queued on the device from now on wait for the collectives so far. The host does not wait.
   virtual void join() = 0;
+  /// Waits for the collectives so far, or for an abort, and then closes.
+  virtual void wind_down() = 0;
 
   /// Keeps queued updates from being applied, until this transport has been aborted. Any thread may call it.
   virtual void void_updates() = 0;

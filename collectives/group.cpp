@@ -100,6 +100,11 @@ void Group::abort() {
   patience_.abort();
 }
 
+void Group::wind_down() {
+  if (background_) background_->drain();
+  if (nccl_) nccl_->wind_down();
+}
+
 void Group::enqueue(std::function<void()> work) {
   if (device_.is_host()) {
     if (!background_) background_ = std::make_unique<SerialQueue>();

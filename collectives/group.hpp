@@ -60,6 +60,30 @@ class Group {
   /// The group of those that pass the same `color`, in their order here. This one must outlive it.
   std::unique_ptr<Group> split(int color);
 
+  /// An operation that was started. Dropping it waits too, since the operation may use what is about to be freed.
+  template <class Result>
+  class Pending {
+   public:
+    Pending(Group& group, std::future<Result> finished) : group_(&group), finished_(std::move(finished)) {}
+    Pending(Pending&&) noexcept = default;
+    ~Pending() {
+      if (!finished_.valid()) return;
+      if (std::uncaught_exceptions() > 0) group_->abort();
+      finished_.wait();
+    }
+
+    bool is_ready() const { return finished_.wait_for(0s) == std::future_status::ready; }
+    Result get() {
+      finished_.wait();
+      group_->join_device();
+      return finished_.get();
+    }
+
+   private:
+    Group* group_;
+    std::future<Result> finished_;
+  };
+
   /// Runs `operation`, which makes calls on this group, in the background and in turn with all other calls. Leave its
   /// data alone until `get`. With a GPU it is queued at once, and runs beside what is queued on the device next.
   template <class Operation>
@@ -67,11 +91,7 @@ class Group {
     const auto task = std::make_shared<std::packaged_task<decltype(operation())()>>(std::move(operation));
     auto finished = task->get_future();
     enqueue([task] { (*task)(); });
-    return std::async(std::launch::deferred, [this, finished = std::move(finished)]() mutable {
-      finished.wait();
-      join_device();
-      return finished.get();
-    });
+    return Pending<decltype(operation())>(*this, std::move(finished));
   }
 
   /// Fails the current call and all later ones. Any thread may call this and the next two.
@@ -80,6 +100,11 @@ class Group {
   void confirm_abort() { patience_.confirm_abort(); }
   /// A word that rides on every collective from now on, at no cost.
   void offer(uint32_t word) { offered_word_ = word; }
+
+  void on_long_wait(std::function<void()> callback) { patience_.on_long_wait = std::move(callback); }
+
+  /// Waits for what is in flight, or after an abort gives it up. Destroying the group then waits for nothing.
+  void wind_down();
 
   /// The least word that any rank offered in the last collective, if there was one since this was last called.
   std::optional<uint32_t> take_agreed_word();

@@ -33,7 +33,9 @@ class Nccl final : public DeviceTransport {
   Nccl(const Nccl&) = delete;
   Nccl& operator=(const Nccl&) = delete;
 
-  ~Nccl() override {
+  ~Nccl() override { wind_down(); }
+
+  void wind_down() final {
     try {
       if (communicator_ != nullptr) device_.synchronize();  // Peers may still need this rank's last collective.
     } catch (const Error&) {                                // NOLINT(bugprone-empty-catch): the group is ending anyway.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
+#include <utility>
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
@@ -13,7 +15,14 @@ class CollectiveError : public Error {
   using Error::Error;
 };
 
+class CollectiveTimedOut : public CollectiveError {
+ public:
+  using CollectiveError::CollectiveError;
+};
+
 namespace collectives {
+
+inline constexpr std::string_view peer_is_gone = "a rank's memory cannot be read";
 
 /// Decides when waiting for a peer must end. A subgroup's ends with its parent's.
 class Patience {
@@ -24,6 +33,9 @@ class Patience {
   explicit Patience(Millis timeout, const Patience* parent = nullptr) : timeout_(timeout), parent_(parent) {}
 
   Millis timeout() const { return timeout_; }
+
+  /// Called by the waiting thread once a wait has lasted a minute, or a quarter of the timeout.
+  std::function<void()> on_long_wait;
 
   // Any thread may call these.
   void abort() const { aborted_ = true; }
@@ -38,14 +50,18 @@ class Patience {
   /// Throws if a wait for `peer` that began at `since` must end.
   void check(Clock::time_point since, int peer) const {
     check_aborted();
-    if (Clock::now() - since <= timeout_) return;
+    const auto waited = Clock::now() - since;
+    if (on_long_wait && waited > std::min<Millis>(1min, timeout_ / 4) && std::exchange(reported_wait_, since) != since)
+      on_long_wait();
+    if (waited <= timeout_) return;
     abort();  // The ranks are out of step for good.
-    throw CollectiveError("rank {} did not take part in a collective within {} s", peer, timeout_ / 1.0s);
+    throw CollectiveTimedOut("rank {} did not take part in a collective within {} s", peer, timeout_ / 1.0s);
   }
 
  private:
   Millis timeout_;
   const Patience* parent_;
+  mutable Clock::time_point reported_wait_;
   mutable std::atomic<bool> aborted_ = false;
   std::atomic<bool> all_aborted_ = false;
 };

@@ -75,7 +75,7 @@ class SharedMemory final : public Transport {
   void reduce_scatter(const Parts& parts, const Reduction& reduction) override {
     if (!map_peers(parts.whole)) return reduce_staged(parts, reduction);
     reduce_in_place(parts.whole, parts.of(rank_), reduction);
-    barrier();  // No rank may change its buffer while another still reads it.
+    end_reading();
   }
 
   void allgather(const Parts& parts) override {
@@ -97,7 +97,7 @@ class SharedMemory final : public Transport {
       barrier();
       copy_from_peers(data, parts);
     }
-    if (in_place) barrier();
+    if (in_place) end_reading();
   }
 
   void alltoall(const Parts& outgoing, const Parts& incoming, size_t longest) override {
@@ -111,6 +111,14 @@ class SharedMemory final : public Transport {
  private:
   Board& board(int rank) const { return boards_[rank].as<Board>()[0]; }
   void barrier() { share_notes({}, {}); }
+
+  /// No rank may change its buffer while another still reads it. The second round shows that none gave up waiting at
+  /// the first, and did so all the same.
+  void end_reading() {
+    barrier();
+    barrier();
+  }
+
   size_t share_bytes() const { return staging_bytes / size_ / cache_line * cache_line; }
 
   /// A peer that has died takes its buffers along.
@@ -120,7 +128,7 @@ class SharedMemory final : public Transport {
       return map();
     } catch (const Error& error) {
       patience_.abort();
-      throw CollectiveError("a rank's memory cannot be read: {}", error.what());
+      throw CollectiveError("{}: {}", peer_is_gone, error.what());
     }
   }
 
@@ -137,7 +145,7 @@ class SharedMemory final : public Transport {
 
   void gather_in_place(const Parts& parts) {
     copy_from_peers(parts.whole, parts);
-    barrier();
+    end_reading();
   }
 
   /// Hands each rank its part, a piece at a time.

@@ -31,6 +31,11 @@ wire::Socket& TcpLinks::socket_to(Route route) {
   return socket;
 }
 
+TcpLinks::~TcpLinks() {
+  if (!patience_.is_aborted()) return;
+  for (auto& [route, connection] : outgoing_) connection.socket.flush_on_close(0ms);
+}
+
 void TcpLinks::sort_arrivals() {
   while (auto message = listener_.try_receive()) {
     if (const auto sender = senders_.find(message->sender()); sender != senders_.end()) {
@@ -52,7 +57,6 @@ void TcpLinks::check_while_waiting(Clock::time_point since, int peer) {
     }
   } catch (...) {
     patience_.abort();
-    for (auto& [route, connection] : outgoing_) connection.socket.flush_on_close(0ms);
     throw;
   }
 }

@@ -21,6 +21,10 @@ class TcpLinks {
   TcpLinks(wire::Network& network, wire::Socket listener, int rank, std::vector<Contact> contacts,
            const Patience& patience);
 
+  TcpLinks(const TcpLinks&) = delete;
+  TcpLinks& operator=(const TcpLinks&) = delete;
+  ~TcpLinks();
+
   int rank() const { return rank_; }
 
   /// Never waits.

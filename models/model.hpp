@@ -37,25 +37,31 @@ struct Conv2D {
   Extent strides = 1;
   Padding padding = Padding::valid;
   bool use_bias = true;
+  bool operator==(const Conv2D&) const = default;
 };
 
 struct MaxPooling2D {
   Extent pool_size = 2;
   Extent strides = pool_size;
   Padding padding = Padding::valid;
+  bool operator==(const MaxPooling2D&) const = default;
 };
 
 struct Dense {
   int units = 0;
   Activation activation = Activation::linear;
   bool use_bias = true;
+  bool operator==(const Dense&) const = default;
 };
 
 struct Dropout {
   float rate = 0;
+  bool operator==(const Dropout&) const = default;
 };
 
-struct Flatten {};
+struct Flatten {
+  bool operator==(const Flatten&) const = default;
+};
 
 using LayerKind = std::variant<Conv2D, MaxPooling2D, Dense, Dropout, Flatten, Activation>;
 

@@ -155,6 +155,7 @@ void Replica::compute_gradients(Samples& samples, const Batch& batch, const std:
     set_aside_ = bind_op(both, ops::Drain{0, 1});
     take_back_ = bind_op(both, ops::Drain{1, 0});
   }
+  if (!is_one_pass && std::exchange(is_accumulating_, true)) take_back_();  // The last step was cut short.
   // An empty batch takes one pass too, which zeroes the gradients.
   for (size_t first = 0; first == 0 || first < batch.indices.size(); first += pass_size_) {
     if (first > 0) set_aside_();
@@ -167,6 +168,7 @@ void Replica::compute_gradients(Samples& samples, const Batch& batch, const std:
   }
   if (is_one_pass) return;
   take_back_();
+  is_accumulating_ = false;
   // Other workers may have taken one pass, so the slices must be the same.
   std::ranges::for_each(buckets_, hand_over);
 }
@@ -225,7 +227,32 @@ std::vector<Tensor> Replica::state() const {
   return all;
 }
 
-void Replica::load(const std::vector<Tensor>& tensors) {
+std::vector<Elements> Replica::state_buffers() const {
+  return {weights(),
+          slots(),
+          {reinterpret_cast<std::byte*>(memory_.update), sizeof(UpdateState), ElementType::uint8, device_}};
+}
+
+void Replica::load(const std::vector<Tensor>& tensors) { load_into(weights(), tensors); }
+
+void Replica::load_state(const std::vector<Tensor>& tensors, UpdateState update) {
+  std::vector<Tensor> rest = tensors;
+  for (size_t slot = 0; slot < Adam::slots; ++slot) {
+    const std::string prefix = fmt::format("optimizer/{}/", slot);
+    std::vector<Tensor> own;
+    std::erase_if(rest, [&](const Tensor& tensor) {
+      if (tensor.name.starts_with(prefix))
+        own.push_back({tensor.name.substr(prefix.size()), tensor.shape, tensor.values});
+      return tensor.name.starts_with(prefix);
+    });
+    load_into(slots().slice(slot * table_.flat_size, table_.flat_size), own);
+  }
+  load(rest);
+  update.scales_loss = update_state().scales_loss;
+  device_.upload(memory_.update, &update, sizeof update);
+}
+
+void Replica::load_into(const Elements& target, const std::vector<Tensor>& tensors) {
   std::vector<float> flat(table_.flat_size);
   std::vector<std::string> names;
   for (const auto& [name, shape, offset, limit] : table_.parameters) {
@@ -244,7 +271,7 @@ void Replica::load(const std::vector<Tensor>& tensors) {
       throw Error("the model has no tensor {}; {}", tensor.name, suggest(tensor.name, names));
     }
   }
-  device_.upload(weights().data, flat.data(), weights().bytes());
+  device_.upload(target.data, flat.data(), target.bytes());
 }
 
 }  // namespace raylite

@@ -64,6 +64,10 @@ class Replica {
   std::vector<Tensor> state() const;
   /// Every weight must be there with its shape, and nothing else.
   void load(const std::vector<Tensor>& tensors);
+  void load_state(const std::vector<Tensor>& tensors, UpdateState update);
+
+  /// All that lasts from one step to the next. It changes only in `apply`.
+  std::vector<Elements> state_buffers() const;
 
  private:
   struct Bucket {
@@ -81,6 +85,7 @@ class Replica {
   }
   graph::Launch bind_op(std::vector<graph::Value> values, const graph::Op& op);
   Bucket make_bucket(graph::Launch launch, size_t first, size_t end, ElementType exchange_type);
+  void load_into(const Elements& target, const std::vector<Tensor>& tensors);
   void begin_pass(Samples& samples, const Batch& batch);
 
   Device& device_;
@@ -93,6 +98,7 @@ class Replica {
   graph::Memory memory_;
   std::vector<uint32_t> pass_inputs_;
   std::vector<Bucket> buckets_;
+  bool is_accumulating_ = false;
   graph::Launch evaluate_, decompress_, update_, set_aside_, take_back_;
 };
 

@@ -24,11 +24,13 @@ node_library = static_library(
   'agent/log_service.cpp',
   'agent/outputs.cpp',
   'head/actors.cpp',
+  'head/database.cpp',
   'head/head.cpp',
   'head/jobs.cpp',
   'head/nodes.cpp',
   'head/placement.cpp',
+  'head/recovery.cpp',
   'head/server.cpp',
-  dependencies: scheduler_client_dep,
+  dependencies: [scheduler_client_dep, dependency('sqlite3')],
 )
 node_dep = declare_dependency(link_with: node_library, dependencies: scheduler_client_dep)

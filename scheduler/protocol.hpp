@@ -17,6 +17,8 @@ inline constexpr Millis heartbeat_interval = 1s;
 inline constexpr Millis heartbeat_deadline = 10s;
 /// How long a cancelled job's driver has to save its work.
 inline constexpr Millis cancel_grace = 30s;
+/// How long a leaving node's ranks have to hand over their state.
+inline constexpr Millis leaving_grace = 20s;
 
 // Answers to any request.
 
@@ -48,7 +50,13 @@ struct StartJob {
   double submitted_at = 0;
   std::optional<Program> driver;  ///< Without one the sender is the driver, and the job ends with its connection.
   std::string input;
-  RAYLITE_FIELDS(id, node, submitted_at, driver, input)
+  int max_restarts = 0;  ///< Of a driver that is killed, between checkpoints.
+  RAYLITE_FIELDS(id, node, submitted_at, driver, input, max_restarts)
+};
+/// From a driver that no agent started, to a head that has restarted.
+struct AttachJob {
+  std::string id;
+  RAYLITE_FIELDS(id)
 };
 /// From a driver that no agent started.
 struct FinishJob {
@@ -61,14 +69,15 @@ struct NoteJob {
   std::string id;
   std::optional<std::string> note;
   std::optional<std::string> control_address;
-  RAYLITE_FIELDS(id, note, control_address)
+  std::optional<std::string> checkpoint;
+  RAYLITE_FIELDS(id, note, control_address, checkpoint)
 };
 /// Its driver's agent takes this too.
 struct CancelJob {
   std::string id;
   RAYLITE_FIELDS(id)
 };
-/// Answered by its JobInfo, which is sent again when it ends.
+/// Answered by its JobInfo, which is also sent as news when it has ended.
 struct WatchJob {
   std::string id;
   RAYLITE_FIELDS(id)
@@ -78,8 +87,13 @@ struct WatchJob {
 struct Spawn {
   ActorSpec spec;
   std::vector<std::string> ids;
-  bool ranked = false;  ///< They are a worker group, in this order.
-  RAYLITE_FIELDS(spec, ids, ranked)
+  std::optional<int> first_rank;  ///< If they are in a worker group.
+  RAYLITE_FIELDS(spec, ids, first_rank)
+};
+/// A worker group's new order.
+struct SetRanks {
+  std::vector<std::string> actors;
+  RAYLITE_FIELDS(actors)
 };
 /// Asks for its ActorInfo, now and after every change.
 struct WatchActor {
@@ -190,7 +204,7 @@ struct BlobWritten {
 using Message =
     std::variant<Refusal, Done, GetStatus, Status, StartJob, FinishJob, NoteJob, CancelJob, WatchJob, JobInfo, Spawn,
                  WatchActor, FindActor, KillActor, ActorInfo, NodeReport, NodeOrders, Heartbeat, AppendLog, ReadLog,
-                 LogLines, ReadBlob, BlobChunk, AppendObject, BlobWritten, ReleaseObject, Welcome>;
+                 LogLines, ReadBlob, BlobChunk, AppendObject, BlobWritten, ReleaseObject, Welcome, AttachJob, SetRanks>;
 
 struct Envelope {
   uint64_t request = 0;  ///< Pairs an answer with its request. 0 expects no answer.

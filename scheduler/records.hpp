@@ -38,7 +38,8 @@ struct NodeInfo {
   bool alive = true;
   GpuInventory gpus;
   bool has_gpu_module = false;
-  RAYLITE_FIELDS(id, address, pid, beside_head, capacity, free, alive, gpus, has_gpu_module)
+  bool is_leaving = false;  ///< It takes no new work, and its ranks have a moment to hand over theirs.
+  RAYLITE_FIELDS(id, address, pid, beside_head, capacity, free, alive, gpus, has_gpu_module, is_leaving)
 };
 
 struct Program {
@@ -63,7 +64,8 @@ struct JobInfo {
   std::string reason;           ///< Why it ended, unless its driver could say so itself.
   std::string note;             ///< Something about how it runs that `status` should show.
   std::string control_address;  ///< Where its driver takes requests, if it does.
-  RAYLITE_FIELDS(id, node, agent_address, submitted_at, state, exit_status, reason, note, control_address)
+  std::string checkpoint;       ///< The host and path of its latest.
+  RAYLITE_FIELDS(id, node, agent_address, submitted_at, state, exit_status, reason, note, control_address, checkpoint)
 };
 
 /// `name` made safe for a file name, and unique.
@@ -107,8 +109,9 @@ struct ActorInfo {
   std::string node;
   int pid = 0;
   WorkerAddresses addresses;
-  std::string reason;  ///< Why its last process ended.
-  RAYLITE_FIELDS(id, job, class_name, name, rank, state, restarts, node, pid, addresses, reason)
+  std::string reason;       ///< Why its last process ended.
+  bool is_leaving = false;  ///< Its node is.
+  RAYLITE_FIELDS(id, job, class_name, name, rank, state, restarts, node, pid, addresses, reason, is_leaving)
 
   /// What messages call it.
   std::string label() const;
@@ -135,7 +138,8 @@ struct Launch {
   std::string input;  ///< A driver's instructions, or an actor's constructor arguments.
   Resources resources;
   std::optional<ActorInfo> actor;
-  RAYLITE_FIELDS(id, job, log_address, program, input, resources, actor)
+  int driver_restarts = 0;
+  RAYLITE_FIELDS(id, job, log_address, program, input, resources, actor, driver_restarts)
 };
 
 /// What an agent tells a process that it starts, on standard input.

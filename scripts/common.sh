@@ -6,7 +6,7 @@ build_packages=(
   libzmq3-dev cppzmq-dev libmsgpack-cxx-dev libsodium-dev libspdlog-dev
   libdnnl-dev libhwy-dev librandom123-dev
   libcli11-dev libtomlplusplus-dev nlohmann-json3-dev libcurl4-openssl-dev zlib1g-dev
-  liblua5.4-dev libedit-dev
+  liblua5.4-dev libedit-dev libsqlite3-dev
 )
 test_packages=(catch2 libcpp-httplib-dev iproute2 nftables tmux)
 lint_packages=(clang-format-19 clang-tidy-19 libomp-19-dev shellcheck lua-check python3-venv git)

@@ -3,6 +3,9 @@ test_files = [
   'actors/library',
   'base/base',
   'base/wire',
+  'cluster/checkpoints',
+  'cluster/elastic',
+  'cluster/failures',
   'cluster/jobs',
   'cluster/network',
   'cluster/nodes',
@@ -10,6 +13,7 @@ test_files = [
   'cluster/repl',
   'cluster/training',
   'collectives/collectives',
+  'fuzz/decoders',
   'gpu/assignment',
   'gpu/ops',
   'gpu/ranks',
@@ -17,14 +21,17 @@ test_files = [
   'models/keras',
   'scheduler/agent',
   'scheduler/head',
+  'scheduler/simulation',
   'trainer/data',
   'trainer/download',
+  'trainer/elastic_group',
   'trainer/job',
   'trainer/worker_group',
 ]
 
 test_sources = files(
   'collectives/suite.cpp',
+  'fuzz/decoders.cpp',
   'models/reference.cpp',
   'support/hosts.cpp',
   'support/jobs.cpp',
@@ -91,3 +98,14 @@ descriptors_test = executable(
   dependencies: [actors_dep, models_dep, catch, cuda],
 )
 test('gpu/descriptors', descriptors_test, args: ['--out', '/dev/stderr'], protocol: 'tap')
+
+if compiler.get_id() == 'clang'
+  executable(
+    'fuzzer',
+    'fuzz/decoders.cpp',
+    'fuzz/main.cpp',
+    link_args: '-fsanitize=fuzzer',
+    dependencies: trainer_dep,
+    build_by_default: false,
+  )
+endif

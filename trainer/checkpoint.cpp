@@ -37,6 +37,11 @@ void read_number(Metadata& metadata, const std::string& key, T& number) {
 
 }  // namespace
 
+std::vector<Tensor> Checkpoint::weights() && {
+  std::erase_if(tensors, [](const Tensor& tensor) { return tensor.name.starts_with("optimizer/"); });
+  return std::move(tensors);
+}
+
 std::string Checkpoint::encode() const {
   Metadata metadata{{"checksum", blank_checksum},
                     {"format_version", std::to_string(format_version)},

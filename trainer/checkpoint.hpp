@@ -17,6 +17,8 @@ struct Checkpoint {
   size_t train_samples = 0;
   std::string data_fingerprint;
 
+  std::vector<Tensor> weights() &&;
+
   /// A safetensors file, with the scalars and a checksum in its metadata.
   std::string encode() const;
   static Checkpoint decode(std::string bytes);

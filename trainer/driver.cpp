@@ -6,16 +6,18 @@
 #include "base/log.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
+#include "models/formats/safetensors.hpp"
+#include "trainer/checkpointer.hpp"
 #include "trainer/control.hpp"
 #include "trainer/loop.hpp"
-#include "trainer/run_folder.hpp"
+#include "trainer/resume.hpp"
 #include "trainer/schedule.hpp"
 #include "trainer/staffing.hpp"
 
 namespace raylite::trainer {
 namespace {
 
-Job parse_settled(const std::string& toml) { return parse_job(toml, "the submitted job", "/"); }
+using Mode = Submission::Mode;
 
 class Driver {
  public:
@@ -23,138 +25,221 @@ class Driver {
 
   int run() {
     try {
-      train_and_save();
+      prepare();
+      finish(train_from_checkpoints());
       return 0;
     } catch (const std::exception& error) {
       emit(Event("error").set("message", error.what()));
-      note(error.what());
+      cluster_.note_job({.note = error.what()});
       return stop_signal_ ? exit_status_for_signal(*stop_signal_) : exit_status_for(error);
     }
   }
 
  private:
-  void train_and_save() {
-    const auto submission = wire::decode<Submission>(runtime_.input());
-    job_ = parse_settled(submission.job_toml);
-    RunFolder::check_is_free(submission.out);
-    inputs_ = gather_inputs(job_, actors::Cluster::current().access());
+  void prepare() {
+    submission_ = wire::decode<Submission>(runtime_.input());
+    if (runtime_.restarts() > 0 && submission_.mode == Mode::fresh) submission_.mode = Mode::resume;
+    job_ = parse_job(submission_.job_toml, "the submitted job", "/");
+    if (submission_.mode == Mode::fresh) RunFolder::check_is_free(submission_.out);
+    plan_.inputs = gather_inputs(job_, cluster_.access());
+    plan_.only_evaluates = submission_.mode == Mode::evaluate;
 
     signals_.emplace(std::initializer_list<int>{SIGTERM, SIGINT});
-    folder_.emplace(submission.out);
-    form_group(submission.wait_seconds);
-    const auto results = group_->run([](Rank& rank, const std::string& job,
-                                        const Inputs& inputs) { return train(rank, parse_settled(job), inputs); },
-                                     to_toml(job_), inputs_);
-    finish(results);
+    const RunFolder& folder = folder_.emplace(submission_.out);
+    if (submission_.mode != Mode::fresh && fs::exists(folder.model_file())) {
+      check_same_model(folder, plan_.inputs.model_json);
+    } else if (plan_.only_evaluates) {
+      throw UsageError("{} holds no run to evaluate", submission_.out);
+    } else if (!fs::exists(folder.job_file()) || submission_.mode == Mode::fresh) {
+      RunFolder::check_is_free(submission_.out);
+    }
+    if (plan_.only_evaluates && !plan_.inputs.test) throw UsageError("the job has no data.test to evaluate on");
+    if (submission_.mode == Mode::resume && fs::exists(folder.job_file())) continue_recipe(job_, folder);
+
+    options_ = staff(job_, runtime_.nodes(), submission_.wait_seconds);
+    options_.on_event = [this](const Event& event) { take_event(event); };
+    options_.on_formed = [this](const Lineup& lineup) { take_lineup(lineup); };
+    options_.on_state_at_risk = [this] { send_command(Event("checkpoint")); };
+    options_.wakeup_fd = signals_->fd();
+    options_.on_wakeup = [this] { take_signal(); };
+    settle_recipe(job_, {options_.min_workers, options_.workers});
+    if (options_.gpus == 0) job_.train.threads = options_.cpus;
+    if (options_.gpus == 0 && job_.train.precision != "float32")
+      log::info("the CPU computes in float32, not {}", job_.train.precision);
+    plan_.job_toml = to_toml(job_);
   }
 
-  void form_group(double wait_seconds) {
-    const auto nodes = runtime_.nodes();
-    GroupOptions options = staff(job_, nodes, wait_seconds);
-    options.on_event = [this](const Event& event) { take_event(event); };
-    options.wakeup_fd = signals_->fd();
-    options.on_wakeup = [this] { take_signal(); };
-    settle_recipe(job_, options.workers);
-    on_gpus_ = options.gpus > 0;
-    if (!on_gpus_) job_.train.threads = options.cpus;
-    if (!on_gpus_ && job_.train.precision != "float32")
-      log::info("the CPU computes in float32, not {}", job_.train.precision);
+  /// The group mends itself while any worker holds the state. The disk is for when none does.
+  std::vector<RankResult> train_from_checkpoints() {
+    for (int restarts = 0;; ++restarts) {
+      if (const auto saved = folder_->newest_checkpoint()) {
+        plan_.checkpoint = cluster_.share(saved->path);
+        plan_.first_step = saved->checkpoint.update.steps;
+      } else if (plan_.only_evaluates) {
+        plan_.inputs.weights = cluster_.share(folder_->weights_file());
+      }
+      const int64_t furthest_before = furthest_step_;
+      try {
+        return group_.emplace(options_).run<train>(plan_);
+      } catch (const StateLost& loss) {
+        control_.reset();
+        if (furthest_step_ > furthest_before) restarts = 0;
+        if (restarts >= max_job_restarts || !stop_reason_.empty())
+          throw Error("giving up after {} without progress: {}", counted(restarts, "restart"), loss.what());
+        options_.wait_seconds = 1e9;
+        restart_reason_ = fmt::format("{}, and no other had its state", loss.what());
+      }
+    }
+  }
 
-    group_.emplace(options);
-    const bool is_queued = group_->members()[0].state == scheduler::ActorState::waiting;
-    if (is_queued) {
-      const std::string message = "waiting for room for " + counted(options.workers, "worker");
-      emit(Event("waiting").set("message", message));
-      note(message);
-    }
-    const auto& choice = group_->form();
-    if (is_queued && !choice.is_fallback) note("");
-    for (auto device = group_->devices().begin(); const auto& member : group_->members()) {
-      log::info("{} runs on node {}, on {}", member.label(), member.node,
-                on_gpus_ ? *device++ : counted(options.cpus, "core"));
-    }
-    if (options.workers > 1) log::write(choice.describe());
+  void send_command(const Event& command) { group_->send_command(command.to_json()); }
+
+  void stop(std::string reason) {
+    if (!stop_reason_.empty()) return;
+    stop_reason_ = std::move(reason);
+    send_command(Event("stop"));
+    group_->accept_any_size();
   }
 
   void take_signal() {
     stop_signal_ = signals_->take();
-    if (!has_started_) throw Error("cancelled before its first step");
-    group_->send_command(Event("stop").to_json());
+    if (!control_) throw Error("cancelled before its {} step", has_started_ ? "next" : "first");
+    stop("cancelled");
+  }
+
+  void take_lineup(const Lineup& lineup) {
+    if (std::exchange(is_waiting_, false)) cluster_.note_job({.note = ""});
+    for (auto device = lineup.devices.begin(); const auto& member : lineup.members) {
+      if (announced_.insert(member.id).second)
+        log::info("{} runs on node {}, on {}", member.label(), member.node,
+                  options_.gpus > 0 ? *device : counted(options_.cpus, "core"));
+      ++device;
+    }
+    const std::string transport = lineup.choice.describe();
+    if (lineup.members.size() > 1 && announced_.insert(transport).second) log::write(transport);
   }
 
   void take_event(Event event) {
-    if (event.kind() == "start") {
-      has_started_ = true;
-      folder_->begin(to_toml(job_), inputs_.model_json);
-      actors::Cluster& cluster = actors::Cluster::current();
-      control_.emplace(cluster.network(), [this](const Event& command) { group_->send_command(command.to_json()); });
-      cluster.note_job({}, control_->address());
-      event.set("job", runtime_.job())
-          .set("dataset", inputs_.dataset)
-          .set("preprocess", job_.data.preprocess)
-          .set("workers", job_.train.workers.value())
-          .set("device", on_gpus_ ? "cuda" : "cpu")
-          .set("collective", std::string(name_of(group_->form().kind)))
-          .set("resumed_from", Event::Value());
-    }
-    if (event.kind() == "eval") accuracy_ = event.number("accuracy");
-    if (event.kind() == "checkpoint") {
-      const actors::StoredObject object = take_object(event);
-      event.set("path", folder_->save_checkpoint(event.whole("step"), actors::bytes_in(*object.map())).string());
-      object.release();
-    }
     const int64_t request = event.whole("request");
-    event.erase("request");
+    const int64_t step = event.whole("step");
+    const std::string kind = event.erase("request").kind();
+    furthest_step_ = std::max(furthest_step_, step);
+    if (kind == "start") return take_start(event);
+    if (kind == "waiting") {
+      is_waiting_ = true;
+      cluster_.note_job({.note = event.text("message")});
+    }
+    if (kind == "step") check_data_is_unchanged();
+    if (kind == "eval" && request == 0 && std::exchange(evaluated_step_, step) == step)
+      return;  // Repeated after a failure.
+    if (kind == "checkpoint") save_checkpoint(event);
     if (event.kind() != "reply" && event.kind() != "refusal") emit(event);
-    if (request != 0) control_->answer(request, event);
+    if (request != 0 && control_) control_->answer(request, event);
+  }
+
+  /// Every generation reports one.
+  void take_start(Event& event) {
+    const auto workers = group_->lineup().members.size();
+    if (!control_) {
+      control_.emplace(cluster_.network(), [this](const Event& command) { send_command(command); });
+      cluster_.note_job({.control_address = control_->address()});
+      if (has_started_)
+        emit(Event("resize").set("step", plan_.first_step).set("workers", workers).set("reason", restart_reason_));
+    }
+    if (std::exchange(has_started_, true)) return;
+    if (!plan_.only_evaluates) folder_->begin(plan_.job_toml, plan_.inputs.model_json);
+    emit(event.set("job", runtime_.job())
+             .set("dataset", plan_.inputs.dataset)
+             .set("preprocess", job_.data.preprocess)
+             .set("workers", workers)
+             .set("device", options_.gpus > 0 ? "cuda" : "cpu")
+             .set("collective", std::string(name_of(group_->lineup().choice.kind)))
+             .set("resumed_from", plan_.checkpoint ? Event::Value(plan_.first_step) : Event::Value()));
+  }
+
+  void check_data_is_unchanged() {
+    for (const store::Blob& file : plan_.inputs.data_files()) {
+      if (!file.is_here()) stop(file.path + " changed during the run, which stopped");
+    }
+  }
+
+  /// Training goes on if one cannot be saved, since the next may be. Turns the event into a refusal then.
+  void save_checkpoint(Event& event) {
+    const actors::StoredObject object = take_object(event);
+    try {
+      last_checkpoint_ =
+          folder_->save_checkpoint(event.whole("step"), actors::bytes_in(*object.map()), job_.train.keep_checkpoints);
+      saved_step_ = event.whole("step");
+      event.set("path", last_checkpoint_.string());
+      cluster_.note_job({.checkpoint = fmt::format("{}:{}", wire::host_of(cluster_.access().agent_address),
+                                                   last_checkpoint_.string())});
+    } catch (const Error& error) {
+      save_failure_ = fmt::format("cannot save the checkpoint of step {}: {}", event.whole("step"), error.what());
+      log::warning("{}", save_failure_);
+      event = Event("refusal").set("message", save_failure_);
+    }
+    object.release();
   }
 
   void finish(const std::vector<RankResult>& results) {
-    const RankResult& first = results[0];
-    const std::string weights = folder_->save_weights(first.safetensors);
+    const RankResult& first = results.at(0);
+    if (!plan_.only_evaluates) {
+      if (saved_step_ != first.steps) throw Error("{}", save_failure_);
+      write_file(folder_->weights_file(), to_safetensors(Checkpoint::decode(read_file(last_checkpoint_)).weights()));
+    }
     for (size_t rank = 1; rank < results.size(); ++rank) {
       if (results[rank].fingerprint != first.fingerprint)
         throw Error("rank {} ended with other weights than rank 0", rank);
     }
-    if (!first.is_complete) throw Error("cancelled after step {}; its weights are in {}", first.steps, weights);
+    if (!first.is_complete)
+      throw Error("{} after step {}; --resume goes on from {}", stop_reason_, first.steps, last_checkpoint_.string());
 
     Event done("done");
     done.set("step", first.steps)
         .set("samples", first.samples)
         .set("seconds", seconds_since(began_))
-        .set("samples_per_s", static_cast<double>(first.samples) / first.training_seconds)
-        .set("dataset", inputs_.dataset)
-        .set("weights", weights)
+        .set("samples_per_s", first.samples_per_s)
+        .set("dataset", plan_.inputs.dataset)
         .set("identical_replicas", results.size());
-    if (accuracy_) done.set("accuracy", *accuracy_);
-    if (const auto& choice = group_->form(); choice.is_fallback) done.set("note", choice.describe());
+    if (!plan_.only_evaluates) done.set("weights", folder_->weights_file().string());
+    if (first.accuracy) done.set("accuracy", *first.accuracy);
+    if (const auto& choice = group_->lineup().choice; choice.is_fallback) done.set("note", choice.describe());
     emit(done);
   }
-
-  void note(const std::string& text) const { actors::Cluster::current().note_job(text); }
 
   void emit(const Event& event) {
     const std::string json = event.to_json();
     print_line(json);
     try {
       if (folder_) folder_->log_event(json);
-    } catch (const Error&) {
-      if (event.kind() != "error") throw;  // It may be this very failure that is being reported.
+    } catch (const Error& error) {
+      if (announced_.insert(error.what()).second) log::warning("{}", error.what());  // The job's log still has it.
     }
   }
 
   Runtime& runtime_;
+  actors::Cluster& cluster_ = actors::Cluster::current();
   Clock::time_point began_ = Clock::now();
+  Submission submission_;
   Job job_;
-  Inputs inputs_;
+  Plan plan_;
+  GroupOptions options_;
   std::optional<SignalQueue> signals_;
   std::optional<RunFolder> folder_;
   std::optional<WorkerGroup> group_;
   std::optional<ControlServer> control_;
-  bool on_gpus_ = false;
+
   bool has_started_ = false;
+  bool is_waiting_ = false;
+  std::set<std::string> announced_;
+  int64_t furthest_step_ = 0;
+  int64_t evaluated_step_ = -1;
+  int64_t saved_step_ = -1;
+  fs::path last_checkpoint_;
+  std::string save_failure_;
+  std::string restart_reason_;
+  std::string stop_reason_;
   std::optional<int> stop_signal_;
-  std::optional<double> accuracy_;
 };
 
 }  // namespace

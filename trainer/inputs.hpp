@@ -19,6 +19,12 @@ struct Inputs {
   SplitFiles train;
   std::optional<SplitFiles> test;
   RAYLITE_FIELDS(model_json, weights, dataset, train, test)
+
+  std::vector<store::Blob> data_files() const {
+    std::vector files{train.images, train.labels};
+    if (test) files.insert(files.end(), {test->images, test->labels});
+    return files;
+  }
 };
 
 /// Finds and checks them on this node, downloading a public data set if it must. If that cannot be had, the job is

@@ -39,6 +39,9 @@ std::string as_toml(const toml::node& node) {
 }
 
 std::string to_literal(const std::string& text) { return as_toml(toml::value(text)); }
+std::string to_literal(const WorkerRange& range) {
+  return range.least == range.most ? std::to_string(range.most) : fmt::format("\"{}:{}\"", range.least, range.most);
+}
 /// The shortest digits that read back exactly.
 std::string to_literal(const auto& number) { return fmt::format("{}", number); }
 
@@ -53,6 +56,16 @@ Number read_number(const Given& given, const Rule& rule) {
   if (static_cast<double>(*number) < rule.least) throw UsageError("must be at least {}", rule.least);
   if (static_cast<double>(*number) >= rule.below) throw UsageError("must be less than {}", rule.below);
   return *number;
+}
+
+WorkerRange read_range(const Given& given, const Rule& rule) {
+  const std::string text = given.node.is_string() ? given.node.as_string()->get() : given.typed.value_or("");
+  const size_t colon = text.find(':');
+  if (colon == std::string::npos) return {read_number<int>(given, rule), read_number<int>(given, rule)};
+  const auto end = [&](const std::string& part) { return read_number<int>({toml::value(part)}, rule); };
+  const WorkerRange range{end(text.substr(0, colon)), end(text.substr(colon + 1))};
+  if (range.least > range.most) throw UsageError("must be MIN:MAX, with the smaller first");
+  return range;
 }
 
 std::string expand_home(const std::string& path) {
@@ -86,6 +99,8 @@ T read_value(const Given& given, const Rule& rule) {
   } else if constexpr (std::is_same_v<T, bool>) {
     if (!given.node.is_boolean()) throw UsageError("must be true or false");
     return given.node.as_boolean()->get();
+  } else if constexpr (std::is_same_v<T, WorkerRange>) {
+    return read_range(given, rule);
   } else if constexpr (std::is_arithmetic_v<T>) {
     return read_number<T>(given, rule);
   } else {
@@ -191,19 +206,25 @@ Job load_job(const std::string& name_or_path, const std::vector<Setting>& settin
   return parse_job(text, name_or_path, fs::absolute(name_or_path).parent_path(), settings);
 }
 
+std::vector<std::pair<std::string, std::string>> values_of(const Job& job) {
+  std::vector<std::pair<std::string, std::string>> values;
+  for_each_key(job, [&](const char* name, const auto& field, const Rule&) {
+    const std::optional value = field;
+    const std::string literal = value ? to_literal(*value) : "";
+    values.emplace_back(name, literal == to_literal(std::string()) ? "" : literal);
+  });
+  return values;
+}
+
 std::string to_toml(const Job& job) {
   std::string text;
-  std::string_view current_table;
-  for_each_key(job, [&]<class T>(std::string_view name, const T& field, const Rule&) {
-    const std::optional value = field;
-    if constexpr (std::is_same_v<T, std::string>) {
-      if (field.empty()) return;
-    }
-    if (!value) return;
-    const std::string_view table = name.substr(0, name.rfind('.'));
+  std::string current_table;
+  for (const auto& [name, value] : values_of(job)) {
+    if (value.empty()) continue;
+    const std::string table = name.substr(0, name.rfind('.'));
     if (std::exchange(current_table, table) != table) text += fmt::format("{}[{}]\n", text.empty() ? "" : "\n", table);
-    text += fmt::format("{} = {}\n", name.substr(table.size() + 1), to_literal(*value));
-  });
+    text += fmt::format("{} = {}\n", name.substr(table.size() + 1), value);
+  }
   return text;
 }
 

@@ -9,6 +9,11 @@
 
 namespace raylite::trainer {
 
+struct WorkerRange {
+  int least = 1;
+  int most = 1;
+};
+
 /// A job file. docs/jobs.md describes each key.
 struct Job {
   struct {
@@ -31,7 +36,7 @@ struct Job {
     std::optional<int64_t> steps;
     int batch = 128;
     std::optional<int> global_batch;
-    std::optional<int> workers;
+    std::optional<WorkerRange> workers;
     std::optional<int> threads;
     int64_t seed = 0;
     std::string device = "auto";
@@ -41,6 +46,9 @@ struct Job {
     std::string compression = "none";
     int log_every = 10;
     std::optional<int> eval_every;
+    std::optional<int> checkpoint_every;
+    int keep_checkpoints = 3;
+    double step_timeout = 1800;
   } train;
 
   struct {
@@ -71,5 +79,7 @@ Job parse_job(std::string_view toml, const std::string& source, const fs::path& 
 
 std::string to_toml(const Job& job);
 std::string to_json(const Job& job);
+/// Every key, with its value as TOML or else empty.
+std::vector<std::pair<std::string, std::string>> values_of(const Job& job);
 
 }  // namespace raylite::trainer

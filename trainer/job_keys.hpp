@@ -47,6 +47,9 @@ void for_each_key(auto& job, const auto& key) {
   key("train.compression", job.train.compression, one_of({"none", "bfloat16", "float16"}));
   key("train.log_every", job.train.log_every, count);
   key("train.eval_every", job.train.eval_every, count);
+  key("train.checkpoint_every", job.train.checkpoint_every, count);
+  key("train.keep_checkpoints", job.train.keep_checkpoints, count);
+  key("train.step_timeout", job.train.step_timeout, Rule{.least = 1, .below = 1e9});
 
   key("optimizer.name", job.optimizer.name, one_of({"adam"}));
   key("optimizer.learning_rate", job.optimizer.learning_rate, any);

@@ -3,135 +3,144 @@
 #include <thread>
 
 #include "base/hash.hpp"
-#include "models/formats/keras.hpp"
-#include "models/formats/safetensors.hpp"
-#include "models/replica.hpp"
-#include "trainer/checkpoint.hpp"
-#include "trainer/data/idx.hpp"
+#include "trainer/checkpointer.hpp"
 #include "trainer/inspect.hpp"
-#include "trainer/schedule.hpp"
+#include "trainer/trainee.hpp"
 
 namespace raylite::trainer {
 namespace {
 
-struct Split {
-  Split(Rank& rank, const SplitFiles& files)
-      : images(data::read_idx({rank.fetch(files.images), files.images.path},
-                              {rank.fetch(files.labels), files.labels.path})),
-        samples(images.shape, images.pixels.as<uint8_t>(), images.labels, rank.device()) {}
+constexpr Millis most_time_between_checkpoints = 10min;
 
-  data::LabelledImages images;
-  Samples samples;
+/// All that the ranks must agree on beside the replica. It goes with that to a joiner.
+struct Standing {
+  int64_t evaluated_step = 0;
+  double accuracy = -1;
+  double chosen_rate = -1;  ///< From the REPL, if not negative.
+  uint64_t timed_samples = 0;
+  double timed_seconds = 0;
+  bool is_paused = false;
+  bool stops = false;
 };
-
-ReplicaOptions replica_options(const Job& job, int workers) {
-  return {.batch = std::min(job.train.batch, job.train.global_batch.value()),
-          .optimizer = job.optimizer.adam,
-          .seed = static_cast<uint64_t>(job.train.seed),
-          .pixel_scale = job.data.preprocess == "unit" ? 1.0F / 255 : 1,
-          .has_peers = workers > 1,
-          .exchange_type =
-              job.train.compression == "none" ? ElementType::float32 : element_type_named(job.train.compression),
-          .arithmetic = {element_type_named(job.train.precision), job.train.tf32}};
-}
-
-/// Runs `action`, and puts `name` before the message of its failure.
-void blaming(const std::string& name, const auto& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    throw Error("{}: {}", name, error.what());
-  }
-}
 
 class Loop {
  public:
-  Loop(Rank& rank, const Job& job, const Inputs& inputs)
+  Loop(Rank& rank, const Job& job, const Plan& plan)
       : rank_(rank),
         job_(job),
-        replica_(model_from_keras(inputs.model_json), replica_options(job, rank.size()), rank.device()),
-        train_(rank, inputs.train),
-        order_(train_.samples.size(), job.train.seed, job.data.shuffle),
-        schedule_(job, train_.samples.size()) {
-    blaming(inputs.train.images.path, [&] { replica_.check(train_.samples); });
-    if (inputs.test) {
-      test_.emplace(rank, *inputs.test);
-      blaming(inputs.test->images.path, [&] { replica_.check(test_->samples); });
-    }
-    if (inputs.weights && rank.index() == 0) {
-      blaming(inputs.weights->path, [&] { replica_.load(from_safetensors(read_file(rank.fetch(*inputs.weights)))); });
-    }
-    rank.collectives().broadcast(replica_.weights());
-  }
+        only_evaluates_(plan.only_evaluates),
+        trainee_(rank, job, plan),
+        checkpointer_([this] { return trainee_.fingerprint_data(); },
+                      [&rank](const Event& event) { rank.report(event); }),
+        standing_{.evaluated_step = replica_.update_state().steps,
+                  .chosen_rate = trainee_.restored_rate().value_or(-1)},
+        first_step_(plan.first_step) {}
 
   RankResult run() {
-    const int64_t total_steps = schedule_.total_steps();
-    const int64_t eval_every = job_.train.eval_every.value_or(schedule_.steps_per_epoch());
-    report(Event("start")
-               .set("train_samples", train_.samples.size())
-               .set("parameters", replica_.parameter_count())
-               .set("total_steps", total_steps));
-    lap_start_ = Clock::now();
-    while (steps_ < total_steps && !stops_) {
-      take_step();
-      const auto commands = rank_.commit();
-      const bool evaluates = test_ && (steps_ % eval_every == 0 || steps_ == total_steps);
-      const bool logs = steps_ == 1 || steps_ % job_.train.log_every == 0;
-      if (logs || evaluates || !commands.empty() || steps_ == total_steps) end_lap(logs);
-      if (evaluates) report(evaluate(test_->samples));
-      obey(commands);
-      while (is_paused_ && !stops_) {
-        std::this_thread::sleep_for(20ms);
-        obey(rank_.commit());
-      }
-      if (evaluates || !commands.empty()) lap_start_ = Clock::now();
-    }
-    const std::string weights = to_safetensors(replica_.tensors(replica_.weights()));
+    State state{.unsaved = replica_.state_buffers(), .steps = [this] { return replica_.update_state().steps; }};
+    state.unsaved.push_back(State::value(standing_));
+    rank_.elastic(
+        state, [this] { work(); },
+        [this](const Resize& resize) {
+          report(Event("resize")
+                     .set("step", replica_.update_state().steps)
+                     .set("workers", resize.workers)
+                     .set("reason", resize.reason));
+        });
+    const auto weights = replica_.weights().to_vector<char>();
     return {steps_,
             schedule_.samples_before(steps_),
-            training_seconds_,
-            steps_ == total_steps,
-            fingerprint(weights),
-            rank_.index() == 0 ? weights : ""};
+            standing_.timed_samples == 0 ? 0 : static_cast<double>(standing_.timed_samples) / standing_.timed_seconds,
+            standing_.accuracy < 0 ? std::nullopt : std::optional(standing_.accuracy),
+            only_evaluates_ || steps_ >= schedule_.total_steps(),
+            fingerprint({weights.data(), weights.size()})};
   }
 
  private:
+  /// It starts afresh in every generation, and picks up whatever the last one left undone.
+  void work() {
+    steps_ = lap_step_ = entry_step_ = replica_.update_state().steps;
+    if (steps_ < first_step_) throw Error("the checkpoint of step {} could not be read", first_step_);
+    report(Event("start")
+               .set("train_samples", trainee_.train_size())
+               .set("parameters", replica_.parameter_count())
+               .set("total_steps", schedule_.total_steps()));
+    if (only_evaluates_) return report(evaluate());
+    if (is_evaluation_due() || (trainee_.has_test_data() && is_over() && standing_.accuracy < 0)) report(evaluate());
+    for (wait_while_paused(); !is_over(); wait_while_paused()) {
+      trainee_.take_step(steps_, learning_rate(steps_));
+      ++steps_;
+      end_step(rank_.commit());
+    }
+    take_checkpoint();
+    checkpointer_.hand_over(true);
+  }
+
+  void end_step(const std::vector<std::string>& commands) {
+    const bool logs = steps_ == entry_step_ + 1 || steps_ % job_.train.log_every == 0;
+    const bool saves = rank_.index() == 0 && is_checkpoint_due();
+    if (logs || saves || is_evaluation_due() || is_over() || !commands.empty()) {
+      end_lap(logs);
+      if (is_evaluation_due()) report(evaluate());
+      if (saves) take_checkpoint();
+      obey(commands);
+      lap_start_ = Clock::now();
+    }
+    checkpointer_.hand_over(false);
+  }
+
+  void wait_while_paused() {
+    if (steps_ == entry_step_) lap_start_ = Clock::now();
+    for (; standing_.is_paused && !standing_.stops; lap_start_ = Clock::now()) {
+      std::this_thread::sleep_for(20ms);
+      checkpointer_.hand_over(false);
+      obey(rank_.commit());
+    }
+  }
+
+  bool is_over() const { return standing_.stops || steps_ >= schedule_.total_steps(); }
+
+  bool is_evaluation_due() const {
+    const bool is_time =
+        steps_ % job_.train.eval_every.value_or(schedule_.steps_per_epoch()) == 0 || steps_ == schedule_.total_steps();
+    return trainee_.has_test_data() && is_time && standing_.evaluated_step < steps_;
+  }
+
+  /// A schedule that the job sets is kept. The default one gives way when epochs are shorter than a save.
+  bool is_checkpoint_due() {
+    if (is_over()) return false;
+    if (!job_.train.checkpoint_every) {
+      const bool is_time =
+          steps_ % schedule_.steps_per_epoch() == 0 || Clock::now() - checkpointed_at_ > most_time_between_checkpoints;
+      return is_time && !checkpointer_.is_behind();
+    }
+    if (steps_ % *job_.train.checkpoint_every != 0) return false;
+    for (const auto limit = Clock::now() + 10s; checkpointer_.is_behind() && Clock::now() < limit;)
+      std::this_thread::sleep_for(1ms);
+    return true;
+  }
+
   void report(const Event& event) {
     if (rank_.index() == 0) rank_.report(event);
   }
 
-  void take_step() {
-    const data::Range batch = schedule_.positions_of(steps_);
-    const data::Range share = batch.share(rank_.index(), rank_.size());
-    const auto indices = order_.at(schedule_.epoch_of(steps_), share);
-    const uint64_t position = schedule_.samples_before(steps_) + (share.first - batch.first);
-    collectives::Group& group = rank_.collectives();
-    std::vector<std::future<void>> reducing;
-    replica_.compute_gradients(train_.samples, {indices, batch.size(), position}, [&](Elements bucket) {
-      if (bucket.device->is_host()) return group.allreduce(bucket);  // No core is free to do it in the background.
-      reducing.push_back(group.start([&group, bucket] { group.allreduce(bucket); }));
-    });
-    for (auto& bucket : reducing) bucket.get();
-    replica_.apply(static_cast<float>(learning_rate(steps_)));
-    ++steps_;
+  double learning_rate(int64_t step) const {
+    return standing_.chosen_rate >= 0 ? standing_.chosen_rate : schedule_.learning_rate(step);
   }
 
   /// The only place where training waits for the device.
   void end_lap(bool logs) {
-    const UpdateState state = replica_.update_state();
-    if (state.diverged_at != 0) {
-      throw Error("the loss or a gradient was NaN or infinite at step {}; try a lower learning rate",
-                  state.diverged_at);
+    if (const int64_t step = replica_.update_state().diverged_at; step != 0) {
+      checkpointer_.hand_over(true);
+      throw Error("the loss or a gradient was NaN or infinite at step {}; try a lower learning rate", step);
     }
-    const double seconds = seconds_since(std::exchange(lap_start_, Clock::now()));
-    const uint64_t samples = schedule_.samples_before(steps_);
-    const uint64_t lap_samples = samples - std::exchange(samples_before_lap_, samples);
-    training_seconds_ += seconds;
-    if (!logs) return;
-    report(describe_step("step").set("samples_per_s", static_cast<double>(lap_samples) / seconds));
+    const double seconds = seconds_since(lap_start_);
+    const uint64_t samples =
+        schedule_.samples_before(steps_) - schedule_.samples_before(std::exchange(lap_step_, steps_));
+    standing_.timed_seconds += seconds;
+    standing_.timed_samples += samples;
+    if (logs) report(describe_step("step").set("samples_per_s", static_cast<double>(samples) / seconds));
   }
-
-  double learning_rate(int64_t step) const { return chosen_rate_.value_or(schedule_.learning_rate(step)); }
 
   Event describe_step(std::string kind) const {
     const Scores scores = replica_.training_scores();
@@ -149,11 +158,29 @@ class Loop {
     return event;
   }
 
+  Event evaluate() {
+    Event result = trainee_.evaluate(steps_);
+    standing_.evaluated_step = steps_;
+    standing_.accuracy = result.number("accuracy");
+    return result;
+  }
+
+  void take_checkpoint(int64_t request = 0) {
+    if (rank_.index() != 0) return;
+    const UpdateState state = replica_.update_state();
+    if (state.diverged_at != 0) end_lap(false);
+    checkpointed_at_ = Clock::now();
+    const auto rate = standing_.chosen_rate < 0 ? std::nullopt : std::optional(standing_.chosen_rate);
+    checkpointer_.take({replica_.state(), state, rate, trainee_.train_size()}, request);
+  }
+
   void obey(const std::vector<std::string>& commands) {
     for (const std::string& text : commands) {
       const Event command = Event::from_json(text).value();
       if (command.kind() == "stop") {
-        stops_ = true;
+        standing_.stops = true;
+      } else if (command.kind() == "checkpoint") {
+        take_checkpoint(command.whole("request"));
       } else {
         report(carry_out(command).set("request", command.whole("request")));
       }
@@ -163,73 +190,41 @@ class Loop {
   Event carry_out(const Event& command) {
     const std::string& kind = command.kind();
     const auto refusal = [](const char* why) { return Event("refusal").set("message", why); };
-    if (kind == "status") return describe_step("reply").set("paused", static_cast<int>(is_paused_));
+    if (kind == "status") return describe_step("reply").set("paused", static_cast<int>(standing_.is_paused));
     if (kind == "weights") return inspect(replica_.tensors(replica_.weights()), command.text("name"));
-    if (kind == "evaluate") return test_ ? evaluate(test_->samples) : refusal("the job has no test data");
-    if (kind == "checkpoint") return take_checkpoint();
+    if (kind == "evaluate") return trainee_.has_test_data() ? evaluate() : refusal("the job has no test data");
 
     Event change = Event("control").set("step", steps_).set("action", kind);
     if (kind == "pause" || kind == "resume") {
-      is_paused_ = kind == "pause";
+      standing_.is_paused = kind == "pause";
     } else if (kind == "set_learning_rate" && command.has("value") && command.number("value") >= 0) {
-      change.set("learning_rate", chosen_rate_.emplace(command.number("value")));
+      change.set("learning_rate", standing_.chosen_rate = command.number("value"));
     } else {
       return refusal("a learning rate must be finite and not negative");
     }
     return change;
   }
 
-  Event take_checkpoint() const {
-    Event event = Event("checkpoint").set("step", steps_);
-    if (rank_.index() != 0) return event;
-    const Checkpoint checkpoint{replica_.state(), replica_.update_state(), chosen_rate_, train_.samples.size()};
-    return with_object(event, actors::StoredObject::put(checkpoint.encode()));
-  }
-
-  Event evaluate(Samples& samples) {
-    const auto [first, last] = data::Range{0, samples.size()}.share(rank_.index(), rank_.size());
-    const Scores own = replica_.evaluate(samples, first, last);
-    std::array sums{own.loss, own.accuracy, static_cast<double>(last - first)};
-    rank_.collectives().allreduce(sums);
-    const auto [loss, correct, count] = sums;
-    if (!std::isfinite(loss))
-      throw Error("the test loss was NaN or infinite at step {}; try a lower learning rate", steps_);
-    return Event("eval")
-        .set("step", steps_)
-        .set("epoch", schedule_.epoch_of(steps_ - 1) + 1)
-        .set("samples", static_cast<int64_t>(count))
-        .set("loss", loss / count)
-        .set("accuracy", correct / count);
-  }
-
   Rank& rank_;
   const Job& job_;
-  Replica replica_;
-  Split train_;
-  std::optional<Split> test_;
-  data::Order order_;
-  Schedule schedule_;
+  bool only_evaluates_;
+  Trainee trainee_;
+  Replica& replica_ = trainee_.replica();
+  const Schedule& schedule_ = trainee_.schedule();
+  Checkpointer checkpointer_;
+  Standing standing_;
+  int64_t first_step_;
   int64_t steps_ = 0;
-  std::optional<double> chosen_rate_;
-  bool is_paused_ = false;
-  bool stops_ = false;
+  int64_t entry_step_ = 0;  ///< When this generation began.
+  int64_t lap_step_ = 0;
   Clock::time_point lap_start_;
-  uint64_t samples_before_lap_ = 0;
-  double training_seconds_ = 0;
+  Clock::time_point checkpointed_at_ = Clock::now();
 };
 
 }  // namespace
 
-Event with_object(Event event, const actors::StoredObject& object) {
-  return event.set("object", to_hex(wire::encode(object)));
+RankResult train(Rank& rank, const Plan& plan) {
+  return Loop(rank, parse_job(plan.job_toml, "the submitted job", "/"), plan).run();
 }
-
-actors::StoredObject take_object(Event& event) {
-  auto object = wire::decode<actors::StoredObject>(from_hex(event.text("object")));
-  event.erase("object");
-  return object;
-}
-
-RankResult train(Rank& rank, const Job& job, const Inputs& inputs) { return Loop(rank, job, inputs).run(); }
 
 }  // namespace raylite::trainer

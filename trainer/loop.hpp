@@ -1,27 +1,32 @@
 #pragma once
 
-#include "actors/object.hpp"
 #include "trainer/group/rank.hpp"
 #include "trainer/inputs.hpp"
 
 namespace raylite::trainer {
 
-/// Lets an event hand the driver something large.
-Event with_object(Event event, const actors::StoredObject& object);
-actors::StoredObject take_object(Event& event);
+/// What a rank is to do.
+struct Plan {
+  std::string job_toml;  ///< Settled.
+  Inputs inputs;
+  std::optional<store::Blob> checkpoint;
+  int64_t first_step = 0;  ///< That checkpoint's.
+  bool only_evaluates = false;
+  RAYLITE_FIELDS(job_toml, inputs, checkpoint, first_step, only_evaluates)
+};
 
 struct RankResult {
   int64_t steps = 0;
   uint64_t samples = 0;
-  double training_seconds = 0;
+  double samples_per_s = 0;
+  std::optional<double> accuracy;
   bool is_complete = false;
   std::string fingerprint;  ///< Of its weights.
-  std::string safetensors;  ///< From rank 0 alone.
-  RAYLITE_FIELDS(steps, samples, training_seconds, is_complete, fingerprint, safetensors)
+  RAYLITE_FIELDS(steps, samples, samples_per_s, accuracy, is_complete, fingerprint)
 };
 
-/// One rank's part in training a settled job. Rank 0 reports the events. Commands are events too: `stop`, and those
-/// of the REPL.
-RankResult train(Rank& rank, const Job& job, const Inputs& inputs);
+/// One rank's part in a job. Rank 0 reports the events, and ends with a checkpoint. Commands are events too: `stop`,
+/// and those of the REPL.
+RankResult train(Rank& rank, const Plan& plan);
 
 }  // namespace raylite::trainer

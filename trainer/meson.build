@@ -1,8 +1,11 @@
 worker_group = static_library(
   'worker_group',
+  'group/coordinator.cpp',
   'group/event.cpp',
   'group/member.cpp',
+  'group/membership.cpp',
   'group/rank_function.cpp',
+  'group/state_keeper.cpp',
   'group/worker_group.cpp',
   dependencies: [actors_dep, collectives_dep, json],
 )
@@ -34,14 +37,17 @@ builtin_files = custom_target(
 trainer = static_library(
   'trainer',
   'checkpoint.cpp',
+  'checkpointer.cpp',
   'control.cpp',
   'driver.cpp',
   'inputs.cpp',
   'inspect.cpp',
   'job.cpp',
   'loop.cpp',
+  'resume.cpp',
   'run_folder.cpp',
   'staffing.cpp',
+  'trainee.cpp',
   builtin_files,
   dependencies: [worker_group_dep, data_dep, models_dep, dependency('tomlplusplus', include_type: 'system')],
 )

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "base/files.hpp"
+#include "trainer/checkpoint.hpp"
 
 namespace raylite::trainer {
 
@@ -19,14 +21,28 @@ class RunFolder {
   ~RunFolder();
 
   const fs::path& path() const { return folder_; }
+  fs::path job_file() const;
+  fs::path model_file() const;
+  fs::path weights_file() const;
 
+  /// Appends to the events of an earlier job, if there was one.
   void begin(std::string_view job_toml, std::string_view model_json);
   /// Does nothing before `begin`.
   void log_event(const std::string& json);
-  fs::path save_weights(std::string_view safetensors) const;
-  fs::path save_checkpoint(int64_t step, std::string_view bytes) const;
+
+  /// Deletes earlier ones beyond `keep`, once this one is safely on disk.
+  fs::path save_checkpoint(int64_t step, std::string_view bytes, int keep) const;
+
+  struct Saved {
+    fs::path path;
+    Checkpoint checkpoint;
+  };
+  /// The newest that is whole, after a warning for each newer one. Having only damaged ones is an error.
+  std::optional<Saved> newest_checkpoint() const;
 
  private:
+  std::map<int64_t, fs::path, std::greater<>> checkpoints() const;
+
   fs::path folder_;
   bool existed_;
   std::optional<FileLock> lock_;

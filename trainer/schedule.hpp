@@ -8,16 +8,20 @@
 
 namespace raylite::trainer {
 
-/// Fixes what a job leaves to the number of workers, so that the result means the same on any number.
-inline void settle_recipe(Job& job, int workers) {
+/// Applies `scale_with_workers`, once.
+inline void scale_rate(Job& job, double workers) {
   auto& optimizer = job.optimizer;
-  if (std::exchange(optimizer.scale_with_workers, false)) {
-    optimizer.schedule.warmup_from = optimizer.schedule.warmup_from.value_or(optimizer.learning_rate);
-    if (!job.train.global_batch) optimizer.learning_rate *= workers;
-  }
+  if (!std::exchange(optimizer.scale_with_workers, false)) return;
+  optimizer.schedule.warmup_from = optimizer.schedule.warmup_from.value_or(optimizer.learning_rate);
+  optimizer.learning_rate *= workers;
+}
+
+/// Fixes what a job leaves to the number of workers, so that the result means the same on any number.
+inline void settle_recipe(Job& job, WorkerRange workers) {
+  scale_rate(job, job.train.global_batch ? 1 : workers.most);
   job.train.workers = workers;
   job.train.global_batch =
-      job.train.global_batch.value_or(std::min<int64_t>(int64_t{job.train.batch} * workers, 1'999'999'999));
+      job.train.global_batch.value_or(std::min<int64_t>(int64_t{job.train.batch} * workers.most, 1'999'999'999));
 }
 
 /// What each step of a settled job does. Steps count from 0 here.

@@ -48,18 +48,25 @@ GroupOptions staff(const Job& job, const std::vector<NodeInfo>& nodes, double wa
   // A GPU's worker holds no core unless asked, so that a node with more GPUs than cores can use them all.
   Resources each{.cpus = job.train.threads.value_or(on_gpus ? 0 : 1), .gpus = on_gpus ? 1 : 0};
   // A job that must wait its turn is sized for the whole cluster.
-  const auto pool =
-      room(nodes, &NodeInfo::free, each) >= job.train.workers.value_or(1) ? &NodeInfo::free : &NodeInfo::capacity;
+  const auto pool = room(nodes, &NodeInfo::free, each) >= job.train.workers.value_or(WorkerRange()).least
+                        ? &NodeInfo::free
+                        : &NodeInfo::capacity;
   const int available = std::max(room(nodes, pool, each), 1);
-  const int workers = job.train.workers.value_or(on_gpus ? available : std::min(available, most_default_cpu_workers));
+  const int by_default = on_gpus ? available : std::min(available, most_default_cpu_workers);
+  const auto [least, workers] = job.train.workers.value_or(WorkerRange{by_default, by_default});
   while (!on_gpus && !job.train.threads && room(nodes, pool, {.cpus = each.cpus + 1}) >= workers) ++each.cpus;
 
   const auto collective =
       static_cast<CollectiveKind>(std::ranges::find(collective_names, job.train.collective) - collective_names.begin());
   if (collective == CollectiveKind::nccl && !on_gpus)
     throw Error("train.collective is nccl, but the job trains on the CPU");
-  return {
-      .workers = workers, .cpus = each.cpus, .gpus = each.gpus, .wait_seconds = wait_seconds, .collective = collective};
+  return {.workers = workers,
+          .min_workers = least,
+          .cpus = each.cpus,
+          .gpus = each.gpus,
+          .wait_seconds = wait_seconds,
+          .collective = collective,
+          .collective_timeout = Millis(static_cast<int64_t>(1000 * job.train.step_timeout))};
 }
 
 }  // namespace raylite::trainer

@@ -88,6 +88,13 @@ MSGPACK_API_VERSION_NAMESPACE(MSGPACK_DEFAULT_API_NS) {
 
   template <raylite::wire::Number T>
   struct pack<std::span<const T>> {
+    /// Users' own msgpack streams keep the plain form.
+    template <class Stream>
+    auto& operator()(packer<Stream>& out, std::span<const T> elements) const {
+      out.pack_array(checked_get_container_size(elements.size()));
+      for (const T element : elements) out.pack(element);
+      return out;
+    }
     auto& operator()(packer<raylite::wire::Sink>& out, std::span<const T> elements) const {
       return raylite::wire::pack_array(out, elements);
     }

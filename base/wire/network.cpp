@@ -1,14 +1,16 @@
 #include "base/wire/network.hpp"
 
+#include <fcntl.h>
 #include <sodium.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <csignal>
-#include <cstring>
+
 #include <zmq_addon.hpp>
 
 #include "base/bytes.hpp"
+#include "base/files.hpp"
 #include "base/hash.hpp"
 
 namespace raylite::wire {
@@ -16,6 +18,8 @@ namespace {
 
 constexpr std::string_view tcp = "tcp://";
 constexpr int max_sockets = 16384;
+/// ZAP's status for a failure of the server's own.
+constexpr uint32_t full_status = 500;
 
 /// Each connection takes two, and the usual soft limit is 1,024.
 void allow_many_descriptors() {
@@ -23,6 +27,14 @@ void allow_many_descriptors() {
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/// The last quarter of the descriptors is kept for files, pipes and saying no.
+bool has_room_for_a_connection() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const Descriptor lowest_free(open("/", O_PATH | O_CLOEXEC));
+  return lowest_free.get() >= 0 && static_cast<rlim_t>(lowest_free.get()) < limit.rlim_cur / 4 * 3;
 }
 
 zmq::socket_t new_socket(zmq::context_t& context, zmq::socket_type type, size_t max_message_bytes) {
@@ -60,7 +72,8 @@ void admit_only(const ClusterKey::Pair& client, zmq::socket_t requests) {
       zmq::multipart_t reply;
       reply.add(std::move(request[version]));
       reply.add(std::move(request[request_id]));
-      for (const char* field : {known ? "200" : "400", "", "", ""}) reply.addstr(field);
+      reply.addstr(!known ? "400" : has_room_for_a_connection() ? "200" : std::to_string(full_status));
+      for (const char* field : {"", "", ""}) reply.addstr(field);
       reply.send(requests);
     } catch (const zmq::error_t& error) {
       if (error.num() != EINTR) return;  // The context is closing.
@@ -72,11 +85,13 @@ void admit_only(const ClusterKey::Pair& client, zmq::socket_t requests) {
 
 std::optional<std::string> WatchedConnection::failure() {
   while (const auto event = events.try_receive()) {
-    // A monitor's first frame, which sits where a listener's sender would, starts with the event's number.
-    uint16_t kind = 0;
-    std::memcpy(&kind, event->sender().data(), sizeof kind);
+    // A monitor's first frame, which sits where a listener's sender would, holds the event's number and its value.
+    std::string_view fields = event->sender();
+    const auto kind = take_front<uint16_t>(fields);
     if (kind == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
       ++times_accepted;
+    } else if (kind == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH && take_front<uint32_t>(fields) == full_status) {
+      return "it is at its limit of connections; raise its `ulimit -Hn`";
     } else if (times_accepted > 0) {
       return "the connection was closed";
     } else if (kind == ZMQ_EVENT_CONNECT_RETRIED) {
@@ -120,6 +135,7 @@ Socket Network::listen_in_clear(size_t max_message_bytes, const std::string& pas
 Socket Network::bind(zmq::socket_t socket, const Interface& interface, size_t max_message_bytes) {
   socket.set(zmq::sockopt::router_mandatory, true);
   socket.set(zmq::sockopt::backlog, SOMAXCONN);
+  socket.set(zmq::sockopt::handshake_ivl, 10'000);  // In milliseconds: how long a stranger can hold a connection.
   const auto [first, last] = interface.ports;
   for (int port = first; port <= last; ++port) {
     if (zmq_bind(socket.handle(), fmt::format("{}{}:{}", tcp, interface.host, port).c_str()) == 0) {
@@ -155,7 +171,8 @@ WatchedConnection Network::connect_watched(const std::string& address, size_t ma
                                            const std::string& password) {
   auto socket = new_client(max_message_bytes, password);
   const std::string monitor = "inproc://monitor-" + random_hex(8);
-  constexpr int watched = ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_DISCONNECTED;
+  constexpr int watched = ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_CONNECT_RETRIED |
+                          ZMQ_EVENT_DISCONNECTED;
   if (zmq_socket_monitor(socket.handle(), monitor.c_str(), watched) != 0) throw zmq::error_t();
   auto events = new_socket(*context_, zmq::socket_type::pair, max_message_bytes);
   events.set(zmq::sockopt::rcvhwm, 0);

@@ -86,6 +86,8 @@ void push(lua_State* lua, const msgpack::object& value) {
     case type::NIL: return lua_pushnil(lua);
     case type::BOOLEAN: return lua_pushboolean(lua, static_cast<int>(value.via.boolean));
     case type::POSITIVE_INTEGER:
+      return value.via.i64 < 0 ? lua_pushnumber(lua, static_cast<double>(value.via.u64))
+                               : lua_pushinteger(lua, value.via.i64);
     case type::NEGATIVE_INTEGER: return lua_pushinteger(lua, value.via.i64);
     case type::FLOAT32:
     case type::FLOAT64: return lua_pushnumber(lua, value.via.f64);

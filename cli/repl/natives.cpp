@@ -81,6 +81,8 @@ void define_actors(LuaState& lua, const std::shared_ptr<State>& state) {
 
 void define_calls(LuaState& lua, const std::shared_ptr<State>& state) {
   lua.define("send", [state](const std::string& id, const std::string& method, std::string_view arguments) {
+    if (method != actors::describe_method && !Cluster::current().link_to(id)->await_room(state->interrupt_fd))
+      state->check_interrupted();
     const auto write = [&](wire::Sink& sink) { sink.write(arguments.data(), arguments.size()); };
     state->calls.emplace(++state->last_call, Handle(id).send(method, write, method == actors::describe_method));
     return state->last_call;
@@ -133,6 +135,7 @@ void define_natives(LuaState& lua, int interrupt_fd, std::function<bool()> is_in
   define_actors(lua, state);
   define_calls(lua, state);
   define_jobs(lua, state);
+  lua.define("now", [] { return unix_seconds(); });
   lua.define("suggest",
              [](const std::string& unknown, const std::vector<std::string>& known) { return suggest(unknown, known); });
 }

@@ -42,14 +42,16 @@ local function start_call(id, method, convert, ...)
 end
 
 function get(future, seconds)
+  local usage = "it is get(future or list of futures [, seconds])"
+  if seconds ~= nil and not math.type(seconds) then fail(usage) end
   if is_a(future, "future") then
     local meta = getmetatable(future)
     local result = native.unpack(native.wait(meta.number, seconds))
     return meta.convert and meta.convert(result) or result
   end
-  if type(future) ~= "table" or getmetatable(future) then fail("it is get(future or list of futures [, seconds])") end
-  local results = {}
-  for index, each in ipairs(future) do results[index] = get(each, seconds) end
+  if type(future) ~= "table" or getmetatable(future) then fail(usage) end
+  local results, deadline = {}, seconds and native.now() + seconds
+  for index, each in ipairs(future) do results[index] = get(each, deadline and deadline - native.now()) end
   return results
 end
 
@@ -69,7 +71,9 @@ local function learn_classes(program)
   local catalog = native.spawn(program, "Catalog", nil, native.pack())
   local ok, described = pcall(classes_of, catalog)
   native.kill(catalog)
-  if not ok then fail("cannot read the program's classes; does its main start with a raylite::Runtime? %s", described) end
+  if not ok then
+    fail("cannot read the program's classes; does its main start with a raylite::Runtime? %s", described)
+  end
   described.Catalog, described.GroupMember = nil, nil
   for name, class in pairs(described) do class.program, classes[name] = program, class end
   return sorted_keys(described)
@@ -109,7 +113,9 @@ end
 function spawn(what, ...)
   local options = {}
   for key, value in pairs(type(what) == "table" and what or { what }) do options[key] = value end
-  if type(options[1]) ~= "string" then fail('it is spawn("Class", ...) or spawn({"Class", option = value}, ...)') end
+  if type(options[1]) ~= "string" or #options > 1 then
+    fail('it is spawn("Class", ...) or spawn({"Class", option = value}, ...)')
+  end
   local class = class_named(table.remove(options, 1))
   local id = native.spawn(class.program, class.name, next(options) and options, native.pack(...))
   local is_waiting = native.about(id)[3]
@@ -232,8 +238,18 @@ function prompt.evaluate(code)
 end
 
 function prompt.run_file(path)
-  local ok, problem = pcall(dofile, path)
-  return ok and "" or explain(problem)
+  local function locate(problem)
+    local message = explain(problem)
+    for level = 2, 50 do
+      local frame = debug.getinfo(level, "Sl")
+      if frame and frame.source == "@" .. path and not message:find(frame.short_src, 1, true) then
+        return ("%s:%d: %s"):format(frame.short_src, frame.currentline, message)
+      end
+    end
+    return message
+  end
+  local ok, problem = xpcall(dofile, locate, path)
+  return ok and "" or problem
 end
 
 local function candidates_for(line)

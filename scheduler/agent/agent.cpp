@@ -64,7 +64,7 @@ class Agent {
   }
 
   void run() {
-    for (bool is_fetching = false; !leaving_ || !children_.wind_down(now_);) {
+    for (bool is_fetching = false; !leaving_ || !children_.wind_down(now_, head_is_going_ || head_was_lost_);) {
       wire::Poller poller;
       head_.add_to(poller);
       poller.add(listener_).add(signals_.fd()).add(children_.outputs().fd());
@@ -99,9 +99,14 @@ class Agent {
       leaving_ = leaving_ || orders->shut_down;
       head_is_going_ = head_is_going_ || orders->shut_down;
     }
-    if (const auto failure = head_.failure(); failure && !head_is_going_ && !std::exchange(head_was_lost_, true)) {
-      log::warning("{}; this node's work goes on", *failure);
+    while (const auto failure = head_.failure()) {
+      if (!head_is_going_ && !std::exchange(head_was_lost_, true))
+        log::warning("{}; this node's work goes on", *failure);
     }
+    if (!head_.has_reconnected()) return;
+    log::info("the head is back");
+    head_was_lost_ = false;
+    next_heartbeat_ = now_;
   }
 
   void serve_requests() {
@@ -122,7 +127,7 @@ class Agent {
   std::optional<Message> answer(const Request& request) {
     std::optional<Message> reply;
     std::visit(Overloaded{[&](const Heartbeat& heartbeat) { children_.hear(heartbeat, now_); },
-                          [&](const CancelJob& cancel) { children_.stop(cancel.id, now_); },
+                          [&](const CancelJob& cancel) { children_.stop_driver(cancel.id, now_); },
                           [&](const AppendLog& append) { logs_.append(append.job, append.lines); },
                           [&](const ReadLog& read) { reply = logs_.read(request.sender, read); },
                           [&](const ReadBlob& read) { reply = BlobChunk{read.blob.read_chunk(read.offset)}; },
@@ -136,6 +141,7 @@ class Agent {
   }
 
   void report() {
+    if (std::exchange(node_.is_leaving, leaving_) != leaving_) next_heartbeat_ = now_;
     const bool is_heartbeat = now_ >= next_heartbeat_;
     if (is_heartbeat) {
       next_heartbeat_ = now_ + heartbeat_interval;

@@ -13,6 +13,18 @@ namespace raylite::scheduler {
 namespace {
 
 constexpr Millis startup_deadline = 60s;
+constexpr size_t last_output_bytes = 400;
+
+/// The whole lines among them, on one line and without their prefixes.
+std::string quote_last_lines(std::string_view output) {
+  if (output.size() == last_output_bytes) output.remove_prefix(output.find('\n') + 1);
+  std::vector<std::string> lines;
+  for (size_t end = 0; (end = output.find('\n')) != std::string_view::npos; output.remove_prefix(end + 1)) {
+    const std::string_view line = output.substr(0, end);
+    lines.emplace_back(line.substr(std::min(line.size(), line.find("] ") + 2)));
+  }
+  return lines.empty() ? "" : fmt::format(" after printing \"{}\"", join(lines, " / "));
+}
 
 }  // namespace
 
@@ -66,10 +78,12 @@ void Children::execute(Child& child, const fs::path& executable) {
   const Launch& launch = child.launch;
   const auto open_stream = [&](Stream stream) {
     const std::string label = launch.actor ? fmt::format("[{}] ", launch.actor->label()) : "";
-    return outputs_.open(static_cast<char>(stream) + label,
-                         [this, address = launch.log_address, job = launch.job](std::string lines) {
-                           log_sink_(address, job, std::move(lines));
-                         });
+    return outputs_.open(static_cast<char>(stream) + label, [this, address = launch.log_address, job = launch.job,
+                                                             last = child.last_output](std::string lines) {
+      *last += std::string_view(lines).substr(lines.size() - std::min(lines.size(), last_output_bytes));
+      last->erase(0, last->size() - std::min(last->size(), last_output_bytes));
+      log_sink_(address, job, std::move(lines));
+    });
   };
   const Descriptor messages = open_stream(Stream::messages);
   const Descriptor results = launch.actor ? Descriptor() : open_stream(Stream::results);
@@ -118,12 +132,20 @@ void Children::hear(const Heartbeat& heartbeat, Millis now) {
   if (!std::exchange(child.report.addresses, heartbeat.addresses)) changed_.insert(heartbeat.process);
 }
 
-bool Children::wind_down(Millis now) {
+void Children::stop_driver(const std::string& job, Millis now) {
+  for (auto& [id, child] : children_) {
+    if (!child.launch.actor && child.launch.job == job) stop(id, now);
+  }
+}
+
+bool Children::wind_down(Millis now, bool hurries) {
+  if (!leaving_since_) leaving_since_ = now;
+  const bool spares_ranks = !hurries && now < *leaving_since_ + leaving_grace;
   for (const bool workers : {false, true}) {
     bool any_left = false;
     for (auto& [id, child] : children_) {
       if (child.report.exit_status || child.launch.actor.has_value() != workers) continue;
-      stop(id, now);
+      if (!(spares_ranks && workers && child.launch.actor->rank)) stop(id, now);
       any_left = true;
     }
     if (any_left) return false;
@@ -145,7 +167,8 @@ void Children::collect_ended() {
     if (!status) continue;
     // Its last words must reach the log before the news of its end. The bound is for others that print without end.
     for (int round = 0; round < 4 && outputs_.read_ready(); ++round) continue;
-    mark_ended(child, status->code, child.report.reason.empty() ? status->description : child.report.reason);
+    const std::string reason = child.report.reason.empty() ? status->description : child.report.reason;
+    mark_ended(child, status->code, reason + (child.launch.actor ? quote_last_lines(*child.last_output) : ""));
   }
 }
 

@@ -20,11 +20,13 @@ class Children {
   void start(Launch launch);
   /// A worker is killed. A driver is asked, and killed after `cancel_grace`.
   void stop(const std::string& id, Millis now);
+  void stop_driver(const std::string& job, Millis now);
   void forget(const std::string& id);
   void hear(const Heartbeat& heartbeat, Millis now);
 
-  /// Stops the drivers, and the workers once no driver needs them. True when nothing runs.
-  bool wind_down(Millis now);
+  /// Stops the drivers, and the workers once no driver needs them. Unless it `hurries`, ranks of other nodes' jobs get
+  /// `leaving_grace` to hand over their state. True when nothing runs.
+  bool wind_down(Millis now, bool hurries);
 
   /// Starts those whose programs have arrived and whose GPUs are free. True if others still wait.
   bool start_ready(Millis now);
@@ -44,6 +46,7 @@ class Children {
     std::optional<Process> process;
     std::optional<Millis> deadline;
     std::vector<std::string> gpus;
+    std::shared_ptr<std::string> last_output = std::make_shared<std::string>();
     bool stopping = false;
   };
 
@@ -60,6 +63,7 @@ class Children {
   std::map<std::string, Child> children_;
   std::set<std::string> unstarted_;
   std::set<std::string> changed_;
+  std::optional<Millis> leaving_since_;
 };
 
 }  // namespace raylite::scheduler

@@ -30,6 +30,10 @@ class Channel {
   std::optional<std::string> failure();
   /// Throws that.
   void check();
+  /// Whether it has connected anew since the last call, as `failure` has seen. The other end then knows nothing of it.
+  bool has_reconnected() {
+    return std::exchange(times_seen_, std::max(connection_.times_accepted, 1)) < connection_.times_accepted;
+  }
 
   void flush_on_close(Millis limit) { connection_.socket.flush_on_close(limit); }
 
@@ -41,6 +45,7 @@ class Channel {
   wire::WatchedConnection connection_;
   std::string whom_;
   uint64_t last_request_ = 0;
+  int times_seen_ = 1;
   std::deque<Message> notices_;
 };
 

@@ -25,6 +25,8 @@ class Home {
 
   const fs::path& folder() const { return folder_; }
   fs::path token_file() const { return folder_ / "token"; }
+  /// It is there while a head runs, and after one has died.
+  fs::path database_file() const { return folder_ / "head.db"; }
   fs::path logs_folder() const { return folder_ / "logs"; }
   fs::path store_folder() const { return folder_ / "store"; }
 

@@ -17,6 +17,7 @@ void JobFollower::deliver(const LogLines& read) {
     if (line.starts_with(static_cast<char>(Stream::end))) {
       driver_status_ = parse_int(line.substr(1));
     } else if (!line.empty()) {
+      if (line.starts_with(static_cast<char>(Stream::results))) driver_status_.reset();  // It has been restarted.
       sink_(Stream{line[0]}, line.substr(1));
     }
     rest.remove_prefix(std::min(rest.size(), line.size() + 1));
@@ -43,6 +44,10 @@ void JobFollower::take_news() {
     awaited_offset_.reset();  // The read went down with the connection.
   }
   while (auto failure = head_.failure()) head_failure_ = std::move(failure);
+  if (head_.has_reconnected()) {
+    head_failure_.reset();
+    head_.post(WatchJob{job_.id});
+  }
   while (auto notice = head_.next_notice()) {
     if (auto* job = std::get_if<JobInfo>(&*notice)) job_ = std::move(*job);
   }

@@ -48,7 +48,8 @@ bool stop_role(const Home& home, Role role) {
 
 std::vector<Process> start_node(const Home& home, NodeOptions options, bool home_is_temporary) {
   const bool with_head = options.head_address.empty();
-  if (home.is_claimed(Role::agent) || (!with_head && home.is_claimed(Role::head))) {
+  const bool has_lost_head = with_head && !home.is_claimed(Role::head) && fs::exists(home.database_file());
+  if ((home.is_claimed(Role::agent) && !has_lost_head) || (!with_head && home.is_claimed(Role::head))) {
     throw Error("a node is already running in {}; end it with `raylite stop`, or set RAYLITE_HOME to start another",
                 home.folder().string());
   }
@@ -61,7 +62,7 @@ std::vector<Process> start_node(const Home& home, NodeOptions options, bool home
       config.options.head_address = home.resident(Role::head).value().access.head_address;
     }
     config.role = Role::agent;
-    processes.push_back(start_role(config));
+    if (!home.is_claimed(Role::agent)) processes.push_back(start_role(config));
   } catch (...) {
     end_all(processes);
     throw;
@@ -78,7 +79,10 @@ void end_all(std::vector<Process>& processes) {
 
 bool stop_node(const Home& home) {
   const bool had_head = stop_role(home, Role::head);
-  return stop_role(home, Role::agent) || had_head;
+  const bool had_agent = stop_role(home, Role::agent);
+  // What a dead head left is for a restart, and this says that none is wanted.
+  for (const char* suffix : {"", "-wal", "-shm"}) fs::remove(home.database_file().concat(suffix));
+  return had_agent || had_head;
 }
 
 PrivateCluster::PrivateCluster(NodeOptions options) : home_(make_temporary_folder()) {

@@ -40,11 +40,16 @@ void Head::tick(Millis now) {
   if (now - last_probe_ >= heartbeat_interval) {
     last_probe_ = now;
     // Sending is how a listener learns that a connection has closed.
-    for (const auto& [id, job] : jobs_) {
-      if (job.attached_driver && !job.driver_ended) notify({*job.attached_driver}, Done{});
+    for (auto& [id, job] : jobs_) {
+      if (job.driver || job.driver_ended) continue;
+      if (job.attached_driver) notify({*job.attached_driver}, Done{});
+      if (!job.attached_driver && now > heartbeat_deadline)
+        end_driver(job, exit_failed, "its program did not find the restarted head");
     }
     queue_may_move_ = true;  // A gang's deadline may have passed.
   }
+  for (size_t index = 0; index + jobs_remembered < ended_jobs_.size(); ++index)
+    changed_jobs_.insert(ended_jobs_[index]);
   forget_oldest(jobs_, ended_jobs_, jobs_remembered);
   forget_oldest(actors_, ended_actors_, actors_remembered);
 }
@@ -62,15 +67,17 @@ void Head::shut_down() {
 }
 
 std::vector<Head::Outgoing> Head::take_outgoing() {
-  if (std::exchange(queue_may_move_, false)) {
-    for (auto gang = queue_.begin(); gang != queue_.end();) gang = try_to_place(*gang) ? queue_.erase(gang) : ++gang;
-  }
+  const size_t fresh = std::exchange(unexamined_gangs_, 0);
+  auto gang =
+      std::exchange(queue_may_move_, false) ? queue_.begin() : std::prev(queue_.end(), static_cast<ptrdiff_t>(fresh));
+  while (gang != queue_.end()) gang = try_to_place(*gang) ? queue_.erase(gang) : std::next(gang);
   if (shutting_down_ && !finished_ && jobs_.size() == ended_jobs_.size()) {
     for (const auto& [id, node] : nodes_) orders_[id].shut_down = true;
     finished_ = true;
   }
   for (auto& [node, orders] : std::exchange(orders_, {})) {
-    outgoing_.push_back({nodes_.at(node).peer, {0, std::move(orders)}});
+    if (const wire::Peer& peer = nodes_.at(node).peer; !peer.empty())
+      outgoing_.push_back({peer, {0, std::move(orders)}});
   }
   return std::exchange(outgoing_, {});
 }

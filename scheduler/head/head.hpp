@@ -6,6 +6,7 @@
 #include <memory>
 #include <set>
 
+#include "scheduler/head/durable.hpp"
 #include "scheduler/protocol.hpp"
 
 namespace raylite::scheduler {
@@ -32,6 +33,11 @@ class Head {
   /// Acts on all that has happened since the last call, and returns what to send.
   std::vector<Outgoing> take_outgoing();
 
+  /// What must be stored before that is sent.
+  Durable take_changes();
+  /// Call it first, with all that an earlier head stored.
+  void restore(const Durable& stored);
+
  private:
   struct Process {
     Launch launch;
@@ -39,23 +45,16 @@ class Head {
   };
   struct Node {
     NodeInfo info;
-    wire::Peer peer;
+    wire::Peer peer;  ///< Empty until it has reported to this head.
     Millis last_heard{};
     std::map<std::string, Process> processes;
   };
-  struct Job {
-    JobInfo info;
+  struct Job : DurableJob {
     std::optional<wire::Peer> attached_driver;
-    bool driver_ended = false;
-    bool cancelled = false;
     std::set<std::string> actors;  ///< Those that end with it and have not yet.
     std::set<wire::Peer> watchers;
   };
-  struct Actor {
-    ActorInfo info;
-    std::shared_ptr<const ActorSpec> spec;
-    JobInfo job;            ///< A copy, since a detached actor outlives the head's memory of its job.
-    std::string killed_by;  ///< Set once it must not run again.
+  struct Actor : DurableActor {
     std::set<wire::Peer> watchers;
   };
   struct Gang {
@@ -71,6 +70,8 @@ class Head {
   Message answer(const wire::Peer& sender, const NodeReport& report);
   Message answer(const wire::Peer& sender, const ReleaseObject& request);
   void drop_everywhere(const std::string& name);
+  void admit(Node& node, const NodeInfo& info);
+  void begin_leaving(Node& node);
   void take_report(Node& node, const ProcessReport& report);
   void start_process(Node& node, Launch launch);
   void stop_process(const std::string& node, const std::string& id);
@@ -83,9 +84,12 @@ class Head {
   Message answer(const wire::Peer& sender, const NoteJob& request);
   Message answer(const wire::Peer& sender, const CancelJob& request);
   Message answer(const wire::Peer& sender, const WatchJob& request);
+  Message answer(const wire::Peer& sender, const AttachJob& request);
+  void lose_driver(Job& job, int exit_status, const std::string& reason, bool may_restart);
   Job& job_named(const std::string& id);
   void cancel(Job& job);
   void end_driver(Job& job, int exit_status, std::string reason);
+  void drop_objects_if_unused(const std::string& id);
   void end_job_if_empty(Job& job);
 
   // actors.cpp
@@ -94,7 +98,11 @@ class Head {
   Message answer(const wire::Peer& sender, const FindActor& request) const;
   Message answer(const wire::Peer& sender, const KillActor& request);
   std::optional<std::string> why_infeasible(const ActorSpec& spec, int count) const;
-  void enqueue(std::vector<std::string> actors, const ActorSpec& spec);
+  Message answer(const wire::Peer& sender, const SetRanks& request);
+  static Launch launch_of(const Actor& actor);
+  void publish(Actor& actor);
+  void enqueue(std::vector<std::string> actors);
+  std::vector<Node*> choose_nodes(const Actor& first, int count);
   bool try_to_place(Gang& gang);
   void kill(Actor& actor, const std::string& reason);
   void lose_process(Actor& actor, const std::string& reason);
@@ -112,10 +120,13 @@ class Head {
   std::map<std::string, std::string> actor_names_;
   std::list<Gang> queue_;
   bool queue_may_move_ = false;
+  size_t unexamined_gangs_ = 0;  ///< At the queue's end.
   bool shutting_down_ = false;
   bool finished_ = false;
   std::map<std::string, NodeOrders> orders_;
   std::vector<Outgoing> outgoing_;
+  std::string next_node_;  ///< Where the search for room starts.
+  std::set<std::string> changed_nodes_, changed_jobs_, changed_actors_;
 };
 
 }  // namespace raylite::scheduler

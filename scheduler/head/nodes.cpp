@@ -3,16 +3,20 @@
 #include "base/error.hpp"
 #include "scheduler/head/head.hpp"
 
+#include <algorithm>
+
 namespace raylite::scheduler {
 
 Message Head::answer(const wire::Peer& sender, const NodeReport& report) {
   const auto [entry, is_new] = nodes_.try_emplace(report.node.id);
   Node& node = entry->second;
-  if (is_new || (!node.info.alive && report.node.alive)) {
-    node.info = report.node;
-    node.info.free = node.info.capacity;
-    queue_may_move_ = true;
-  }
+  // A node that was given up may still run what has since been placed elsewhere. It comes back once that has stopped.
+  const bool is_clean = report.complete && std::ranges::all_of(report.processes, [](const auto& process) {
+                          return process.exit_status.has_value();
+                        });
+  if (is_new) node.info = {.id = report.node.id, .address = report.node.address, .alive = false};
+  if (!node.info.alive && report.node.alive && is_clean) admit(node, report.node);
+  if (node.peer.empty()) queue_may_move_ = true;
   node.peer = sender;
   node.last_heard = now_;
 
@@ -21,6 +25,7 @@ Message Head::answer(const wire::Peer& sender, const NodeReport& report) {
     reported.insert(process.id);
     take_report(node, process);
   }
+  if (report.node.is_leaving && !node.info.is_leaving) begin_leaving(node);
   if (!report.node.alive) lose_node(node, "left the cluster");
   if (!report.complete) return welcome_;
   for (const auto& [id, process] : node.processes) {
@@ -33,12 +38,34 @@ Message Head::answer(const wire::Peer& sender, const NodeReport& report) {
   return welcome_;
 }
 
+void Head::admit(Node& node, const NodeInfo& info) {
+  for (auto other = nodes_.begin(); info.beside_head && other != nodes_.end(); ++other) {
+    if (other->second.info.alive && other->second.info.beside_head) lose_node(other->second, "was replaced");
+  }
+  node.info = info;
+  node.info.free = info.capacity;
+  changed_nodes_.insert(info.id);
+  queue_may_move_ = true;
+}
+
+void Head::begin_leaving(Node& node) {
+  node.info.is_leaving = true;
+  changed_nodes_.insert(node.info.id);
+  for (const auto& [id, process] : node.processes) {
+    if (!process.launch.actor) continue;
+    Actor& actor = actors_.at(process.launch.actor->id);
+    actor.info.is_leaving = true;
+    publish(actor);
+  }
+}
+
 void Head::take_report(Node& node, const ProcessReport& report) {
   const auto process = node.processes.find(report.id);
   const bool is_wanted = process != node.processes.end();
   if (report.exit_status) {
     orders_[node.info.id].forget.push_back(report.id);
-    if (is_wanted && report.was_stopped && !process->second.launch.actor) jobs_.at(report.id).cancelled = true;
+    if (is_wanted && report.was_stopped && !process->second.launch.actor)
+      jobs_.at(process->second.launch.job).cancelled = true;
     if (is_wanted) end_process(node, report.id, *report.exit_status, report.reason);
   } else if (!is_wanted) {
     orders_[node.info.id].stop.push_back(report.id);
@@ -48,7 +75,7 @@ void Head::take_report(Node& node, const ProcessReport& report) {
     actor.info.state = ActorState::running;
     actor.info.pid = report.pid;
     actor.info.addresses = *report.addresses;
-    notify(actor.watchers, actor.info);
+    publish(actor);
   }
 }
 
@@ -81,14 +108,13 @@ void Head::end_process(Node& node, const std::string& id, int exit_status, const
   if (launch.actor) {
     lose_process(actors_.at(launch.actor->id), fmt::format("its process on node {} {}", node.info.id, reason));
   } else {
-    // A driver that chose its own status has already said why.
-    const bool explained = exit_status <= exit_bad_usage && reason.starts_with("exited");
-    end_driver(jobs_.at(launch.job), exit_status, explained ? "" : "its driver " + reason);
+    lose_driver(jobs_.at(launch.job), exit_status, reason, node.info.alive && !node.info.is_leaving);
   }
 }
 
 void Head::lose_node(Node& node, std::string_view reason) {
   node.info.alive = false;
+  changed_nodes_.insert(node.info.id);
   while (!node.processes.empty()) {
     const std::string id = node.processes.begin()->first;
     end_process(node, id, exit_failed, fmt::format("was lost when the node at {} {}", node.info.address, reason));

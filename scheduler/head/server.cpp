@@ -7,6 +7,7 @@
 #include "base/log.hpp"
 #include "base/signals.hpp"
 #include "base/wire/network.hpp"
+#include "scheduler/head/database.hpp"
 #include "scheduler/head/head.hpp"
 
 namespace raylite::scheduler {
@@ -38,14 +39,23 @@ void run_head(const NodeConfig& config, const std::function<void()>& on_ready) {
   const FileLock claim = home.claim(Role::head);
   SignalQueue signals{SIGTERM, SIGINT};
   wire::Network network{wire::ClusterKey(config.options.token)};
-  wire::Socket listener = open_listener(network, config.options);
+  Database database(config.home_is_temporary ? fs::path() : home.database_file());
+  NodeOptions options = config.options;
+  if (const auto last = database.settings()) {
+    if (options.host.empty()) options.host = last->host;
+    if (options.head_port.value_or(0) == 0) options.head_port = last->port;
+    options.is_network_trusted = last->is_network_trusted;
+  }
+  wire::Socket listener = open_listener(network, options);
+  const std::string& address = listener.address();
+  database.save({wire::host_of(address), std::stoi(address.substr(address.find(':') + 1)), options.is_network_trusted});
+  Head head(getpid(), {options.is_network_trusted});
+  head.restore(database.load());
   listener.flush_on_close(1s);
   write_file(home.token_file(), config.options.token + "\n", private_file);
   home.announce(Role::head, {reachable_address(listener.address()), config.options.token});
   log::info("the head is listening on {}", listener.address());
   on_ready();
-
-  Head head(getpid(), {config.options.is_network_trusted});
   AwakeClock clock;
   for (Millis next_tick{}; !head.is_finished();) {
     wire::Poller().add(listener).add(signals.fd()).wait(tick_interval);
@@ -61,7 +71,13 @@ void run_head(const NodeConfig& config, const std::function<void()>& on_ready) {
       head.tick(now);
       next_tick = now + tick_interval;
     }
-    for (const auto& [peer, envelope] : head.take_outgoing()) {
+    const auto outgoing = head.take_outgoing();
+    try {
+      database.save(head.take_changes());
+    } catch (const Error& error) {
+      log::error("{}", error.what());  // The cluster works on; only a restart would miss this.
+    }
+    for (const auto& [peer, envelope] : outgoing) {
       try {
         if (!listener.send_to(peer, encode(envelope))) head.connection_closed(peer);
       } catch (const Error& too_large) {
@@ -69,6 +85,7 @@ void run_head(const NodeConfig& config, const std::function<void()>& on_ready) {
       }
     }
   }
+  std::move(database).erase();
   log::info("the cluster has stopped");
 }
 

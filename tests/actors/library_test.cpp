@@ -152,6 +152,7 @@ TEST_CASE("arrays and objects arrive whole on any node, and are read in place wh
         const Frame frame{"frame", std::vector<float>(count, 3)};
         CHECK((clerk.call<&Clerk::echo>(frame).get().samples == frame.samples));
       }
+      Object<int>().release();  // It names nothing, and must drop nothing.
       const auto kept = clerk.call<&Clerk::keep>("text").get();
       CHECK(get(kept) == "text");
       kept.release();

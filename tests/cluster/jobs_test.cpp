@@ -4,15 +4,6 @@
 
 #include "tests/support/sandbox.hpp"
 
-namespace {
-
-Words endless_job(const Sandbox& box) {
-  return {"submit", write_small_job(box),         "--steps", "100000000", "--set", "train.log_every=1000",
-          "--set",  "train.eval_every=100000000", "--json"};
-}
-
-}  // namespace
-
 TEST_CASE("a detached job can be listed, read and cancelled, and keeps its weights") {
   Sandbox box;
   box.start_head();
@@ -110,10 +101,10 @@ TEST_CASE("two jobs that each want most of the cluster finish in turn") {
   CHECK(first.status() == 143);
 }
 
-TEST_CASE("without the head a job goes on, can be cancelled, and still reports a lost worker") {
+TEST_CASE("without the head a job goes on, can be cancelled, and still survives a lost worker") {
   Sandbox box;
   box.start_head();
-  Run run = box.launch(endless_job(box) + Words{"--workers", "2", "--out", "run"});
+  Run run = box.launch(endless_job(box) + Words{"--workers", "1:2", "--out", "run"});
   run.event("step");
   const Json status = box.status();
   kill(status["head_pid"], SIGKILL);
@@ -125,7 +116,7 @@ TEST_CASE("without the head a job goes on, can be cancelled, and still reports a
     CHECK(fs::exists(box / "run/model.safetensors"));
   } else {
     kill(status["actors"][1]["pid"], SIGKILL);
-    CHECK(run.status() == 1);
+    CHECK(run.event("resize")["workers"] == 1);
     CHECK_THAT(run.err(), Says("rank 1 was lost"));
   }
 }

@@ -49,7 +49,8 @@ class Terminal {
 Run start_training(Sandbox& box) {
   box.start_head();
   Run run = box.launch({"submit", write_small_job(box), "--workers", "2", "--steps", "100000000", "--out", "run",
-                        "--json", "--set", "train.eval_every=100000000", "--set", "train.log_every=500"});
+                        "--json", "--set", "train.eval_every=100000000", "--set", "train.log_every=500", "--set",
+                        "train.checkpoint_every=100000000"});
   run.event("step");
   return run;
 }

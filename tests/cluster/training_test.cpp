@@ -104,10 +104,13 @@ TEST_CASE("a folder that holds a run is refused and left alone") {
 
 TEST_CASE("a loss that turns NaN stops the job and names the step") {
   Sandbox box;
-  Run run = box.run({"submit", write_small_job(box), "--set", "optimizer.learning_rate=1e30", "--out", "run"});
+  Run run = box.run({"submit", write_small_job(box), "--set", "optimizer.learning_rate=1e30", "--set",
+                     "train.checkpoint_every=1", "--out", "run"});
   CHECK(run.status() == 1);
   CHECK_THAT(run.err(), Says("NaN or infinite at step 2"));
   CHECK_FALSE(fs::exists(box / "run/model.safetensors"));
+  CHECK(fs::exists(box / "run/checkpoints/step-000000001.safetensors"));
+  CHECK_FALSE(fs::exists(box / "run/checkpoints/step-000000002.safetensors"));
 }
 
 TEST_CASE("a terminal gets a progress bar") {

@@ -52,7 +52,7 @@ bool weights_survive_a_lost_peer(Rank& rank) {
   try {
     for (int step = 0;; ++step) {
       before = replica.weights().to_vector<float>();
-      std::vector<std::future<void>> reducing;
+      std::vector<collectives::Group::Pending<void>> reducing;
       replica.compute_gradients(samples, {first}, [&](Elements bucket) {
         reducing.push_back(rank.collectives().start([&] { rank.collectives().allreduce(bucket, Reduce::average); }));
         if (step == 1 && rank.index() == 1) raise(SIGKILL);

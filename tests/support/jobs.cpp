@@ -60,6 +60,12 @@ learning_rate = 0.003
 )");
 }
 
+std::vector<std::string> endless_job(const TemporaryFolder& folder) {
+  return {"submit", write_small_job(folder),      "--steps", "100000000",
+          "--set",  "train.log_every=1000",       "--set",   "train.eval_every=100000000",
+          "--set",  "train.checkpoint_every=500", "--json"};
+}
+
 double relative_error(std::span<const float> actual, std::span<const float> expected) {
   REQUIRE(actual.size() == expected.size());
   double difference = 0;

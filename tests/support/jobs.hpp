@@ -12,6 +12,9 @@ std::string gzipped(std::string_view bytes);
 /// job that trains it. Returns the job file.
 fs::path write_small_job(const TemporaryFolder& folder, int train_samples = 200, int test_samples = 50);
 
+/// The arguments that submit it to run until it is stopped, with `--json`.
+std::vector<std::string> endless_job(const TemporaryFolder& folder);
+
 /// |actual - expected| / |expected|
 double relative_error(std::span<const float> actual, std::span<const float> expected);
 

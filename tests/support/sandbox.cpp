@@ -34,7 +34,7 @@ std::vector<Json> Run::events(std::string_view kind) const {
   std::vector<Json> found;
   std::ifstream lines(out_);
   for (std::string line; std::getline(lines, line) && !lines.eof();) {
-    if (Json event = Json::parse(line); event.at("event") == kind) found.push_back(std::move(event));
+    if (line.starts_with(fmt::format(R"({{"event":"{}",)", kind))) found.push_back(Json::parse(line));
   }
   return found;
 }
@@ -43,6 +43,19 @@ Json Run::event(std::string_view kind) const {
   eventually([&] { return !events(kind).empty() || !events("error").empty(); });
   if (events(kind).empty()) FAIL("there is no " << kind << " event: " << err());
   return events(kind).front();
+}
+
+Json Run::await(std::string_view kind, const std::function<bool(const Json&)>& test) const {
+  std::vector<Json> seen;
+  const auto is_there = [&] { return !(seen = events(kind)).empty() && test(seen.back()); };
+  eventually([&] { return is_there() || !events("error").empty(); });
+  if (seen.empty() || !test(seen.back())) FAIL("the awaited " << kind << " event did not come: " << err());
+  return seen.back();
+}
+
+void Run::await_training_on(int workers) const {
+  const size_t before = events("step").size();
+  await("step", [&](const Json& step) { return step["workers"] == workers && events("step").size() > before; });
 }
 
 Sandbox::Sandbox(Words prefix)

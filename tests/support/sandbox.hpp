@@ -28,6 +28,10 @@ class Run {
   std::vector<Json> events(std::string_view kind) const;
   /// Waits for the first such line.
   Json event(std::string_view kind) const;
+  /// Waits for the newest to satisfy `test`.
+  Json await(std::string_view kind, const std::function<bool(const Json&)>& test) const;
+  /// Waits for a step on that many workers, later than all so far.
+  void await_training_on(int workers) const;
 
  private:
   fs::path out_;

@@ -54,13 +54,13 @@ TEST_CASE("a mistake in a job is a usage error that says where and what") {
 
 TEST_CASE("a length given on the command line replaces the file's") {
   Job job = load_job("mnist", {{"train.steps", "5000"}});
-  settle_recipe(job, 2);
+  settle_recipe(job, {2, 2});
   CHECK(Schedule(job, 60'000).total_steps() == 5000);
 }
 
 TEST_CASE("the mnist job warms up from 0.001 to 0.001 times its workers over three epochs") {
   Job job = load_job("mnist");
-  settle_recipe(job, 4);
+  settle_recipe(job, {4, 4});
   const Schedule schedule(job, 60'000);
   CHECK(schedule.steps_per_epoch() == 118);
   CHECK(schedule.total_steps() == 5 * 118);
@@ -71,7 +71,7 @@ TEST_CASE("the mnist job warms up from 0.001 to 0.001 times its workers over thr
   CHECK(schedule.samples_before(119) == 60'512);
 
   Job rerun = parse_job(to_toml(job), "job.toml", "/");
-  settle_recipe(rerun, 1);
+  settle_recipe(rerun, {1, 1});
   CHECK(Schedule(rerun, 60'000).learning_rate(177) == schedule.learning_rate(177));
 }
 

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <condition_variable>
 #include <mutex>
 
 #include "actors/actor.hpp"
-#include "base/device/gpu_module.hpp"
+#include "trainer/group/messages.hpp"
 #include "trainer/group/rank.hpp"
 
 namespace raylite::group {
@@ -11,46 +12,54 @@ namespace raylite::group {
 /// The actor behind each rank of a worker group.
 class GroupMember final : private Rank {
  public:
-  struct Prepared {
-    collectives::Contact contact;
-    std::string device;
-    RAYLITE_FIELDS(contact, device)
-  };
+  explicit GroupMember(bool has_gpu);
 
-  explicit GroupMember(bool has_gpu) : has_gpu_(has_gpu) {}
+  std::string run(const Task& task, std::string_view arguments);
 
-  Prepared prepare(int generation);
-  collectives::Choice join(int index, const std::vector<collectives::Contact>& contacts, CollectiveKind kind,
-                           int64_t timeout_ms);
-  std::string run(const std::string& function, std::string_view arguments);
-
-  // These two arrive as interrupts.
+  // These arrive as interrupts.
+  void join(Formation formation);
+  void order(const Orders& orders);
   void command(std::string command);
-  void abort(int generation, bool have_all_aborted);
 
  private:
-  int index() const override { return group_->rank(); }
-  int size() const override { return group_->size(); }
-  int local_index() const override { return local_index_; }
-  int local_size() const override { return local_size_; }
-  Device& device() override { return has_gpu_ ? gpu_device() : host_device(); }
-  collectives::Group& collectives() override { return *group_; }
+  int index() const override { return index_; }
+  int size() const override { return size_; }
+  int local_index() override;
+  int local_size() override;
+  Device& device() override;
+  collectives::Group& collectives() override;
   fs::path fetch(const store::Blob& file) override;
   std::vector<std::string> commit() override;
-  void report(const Event& event) override { this_actor::stream(event.to_json()); }
+  void report(const Event& event) override { tell({.text = event.to_json()}); }
+  void elastic(const State& state, const std::function<void()>& body,
+               const std::function<void(const Resize&)>& on_resize) override;
+
+  void tell(Notice notice) const;
+  void leave_group();
+  /// Tells the coordinator that it is `ready`, and waits for a place. Returns why the group changed.
+  std::string regroup(Notice ready);
+  void apply_orders();
+  /// Throws if the run is cancelled meanwhile.
+  void await(const std::function<bool()>& condition);
 
   bool has_gpu_;
-  std::optional<collectives::Endpoint> endpoint_;
+  int run_ = 0;
+  int index_ = 0;
+  int size_ = 0;
   int local_index_ = 0;
   int local_size_ = 0;
+  StateKeeper* keeper_ = nullptr;
+  bool has_progressed_ = false;
+  uint32_t commands_taken_ = 0;
 
-  std::mutex mutex_;  ///< For what the interrupts touch.
+  std::mutex mutex_;  ///< For the rest, which the interrupts touch.
+  std::condition_variable changed_;
   std::unique_ptr<collectives::Group> group_;
   int generation_ = 0;
-  int aborted_generation_ = 0;  ///< An abort can overtake the calls that form its group, or trail those of the next.
-  std::vector<std::string> pending_commands_;
-  uint32_t commands_received_ = 0;
+  Formation formation_;
+  Orders orders_;
+  std::vector<std::string> commands_;
 };
-RAYLITE_ACTOR(GroupMember, prepare, join, run, command, abort);
+RAYLITE_ACTOR(GroupMember, run, join, order, command);
 
 }  // namespace raylite::group

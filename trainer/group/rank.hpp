@@ -3,6 +3,7 @@
 #include "collectives/group.hpp"
 #include "scheduler/store/blob.hpp"
 #include "trainer/group/event.hpp"
+#include "trainer/group/state.hpp"
 
 namespace raylite {
 
@@ -14,8 +15,8 @@ class Rank {
   virtual int index() const = 0;
   virtual int size() const = 0;
   /// Among the ranks on this node.
-  virtual int local_index() const = 0;
-  virtual int local_size() const = 0;
+  virtual int local_index() = 0;
+  virtual int local_size() = 0;
 
   virtual Device& device() = 0;
   virtual collectives::Group& collectives() = 0;
@@ -28,6 +29,11 @@ class Rank {
   virtual std::vector<std::string> commit() = 0;
 
   virtual void report(const Event& event) = 0;
+
+  /// Runs `body`, and runs it again whenever the group changes, after giving every rank the `state` of the most
+  /// advanced one as of its last commit. So `body` must take up where that state says. It returns once all ranks' have.
+  virtual void elastic(const State& state, const std::function<void()>& body,
+                       const std::function<void(const Resize&)>& on_resize = {}) = 0;
 };
 
 }  // namespace raylite

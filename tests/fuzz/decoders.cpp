@@ -1,0 +1,64 @@
+#include "tests/fuzz/decoders.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/wire/codec.hpp"
+#include "models/build.hpp"
+#include "models/formats/keras.hpp"
+#include "models/formats/safetensors.hpp"
+#include "scheduler/protocol.hpp"
+#include "trainer/builtin/files.hpp"
+#include "trainer/checkpoint.hpp"
+#include "trainer/data/idx.hpp"
+#include "trainer/group/event.hpp"
+#include "trainer/job.hpp"
+
+namespace raylite::test {
+namespace {
+
+using namespace std::string_literals;
+using Arguments = std::tuple<std::vector<float>, std::vector<std::vector<int64_t>>, std::map<std::string, int>>;
+
+struct MemoryFile {
+  explicit MemoryFile(std::string_view bytes) {
+    if (write(file.get(), bytes.data(), bytes.size()) < 0) throw_errno("cannot write");
+  }
+  data::NamedFile named() const { return {fmt::format("/proc/self/fd/{}", file.get())}; }
+  Descriptor file{memfd_create("fuzz", 0)};
+};
+
+void decode_idx(std::string_view bytes) {
+  static const MemoryFile labels("\0\0\10\1\0\0\0\2ab"s);
+  data::read_idx(MemoryFile(bytes).named(), labels.named());
+}
+
+}  // namespace
+
+const std::map<std::string, Decoder>& decoders() {
+  static const std::vector<Tensor> tensors{{"a/kernel", {2, 2}, {1, 2, 3, 4}}, {"a/bias", {2}, {5, 6}}};
+  static const std::map<std::string, Decoder> all{
+      {"message",
+       {[](std::string_view bytes) { scheduler::decode(bytes); },
+        scheduler::encode({1, scheduler::Spawn{{"job", "Class"}, {"1", "2"}, 0}})}},
+      {"arguments",
+       {[](std::string_view bytes) { wire::decode<Arguments>(bytes); },
+        wire::encode(Arguments{{1, 2}, {{3}, {}}, {{"k", 4}}})}},
+      {"event",
+       {[](std::string_view bytes) { Event::from_json(bytes).value_or(Event("")).to_json(); },
+        R"({"event":"step","time":1.5,"step":3,"note":null})"}},
+      {"job",
+       {[](std::string_view bytes) { to_toml(trainer::parse_job(bytes, "job", "/")); },
+        std::string(builtin_files().at("mnist.toml"))}},
+      {"keras",
+       {[](std::string_view bytes) { graph::build(model_from_keras(bytes)); },
+        std::string(builtin_files().at("mnist-cnn.json"))}},
+      {"safetensors", {[](std::string_view bytes) { from_safetensors(bytes); }, to_safetensors(tensors)}},
+      {"checkpoint",
+       {[](std::string_view bytes) { trainer::Checkpoint::decode(std::string(bytes)); },
+        trainer::Checkpoint{tensors}.encode()}},
+      {"idx", {decode_idx, "\0\0\10\3\0\0\0\2\0\0\0\1\0\0\0\3abcdef"s}}};
+  return all;
+}
+
+}  // namespace raylite::test

@@ -1,0 +1,45 @@
+#include "trainer/checkpointer.hpp"
+
+#include <cmath>
+
+#include "base/clock.hpp"
+#include "base/hash.hpp"
+
+namespace raylite::trainer {
+
+Checkpointer::Checkpointer(std::function<std::string()> fingerprint_data, std::function<void(const Event&)> report)
+    : data_fingerprint_(std::async(std::launch::deferred, std::move(fingerprint_data))), report_(std::move(report)) {}
+
+bool Checkpointer::is_behind() {
+  constexpr size_t most_unsaved = 4;
+  while (!unsaved_.empty() && !unsaved_.front().is_here()) unsaved_.pop_front();
+  return unsaved_.size() >= most_unsaved;
+}
+
+void Checkpointer::take(Checkpoint checkpoint, int64_t request) {
+  hand_over(true);
+  event_.emplace("checkpoint").set("step", checkpoint.update.steps).set("request", request);
+  object_ = std::async(std::launch::async, [this, checkpoint = std::move(checkpoint)]() mutable {
+    for (const auto& [name, shape, values] : checkpoint.tensors) {
+      if (std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) continue;
+      throw Error("{} was NaN or infinite at step {}; try a lower learning rate", name, checkpoint.update.steps);
+    }
+    checkpoint.data_fingerprint = data_fingerprint_.get();
+    return actors::StoredObject::put(checkpoint.encode());
+  });
+}
+
+void Checkpointer::hand_over(bool waits) {
+  if (!object_.valid() || (!waits && object_.wait_for(0s) != std::future_status::ready)) return;
+  const actors::StoredObject object = object_.get();
+  unsaved_.push_back(object.blob);
+  report_(event_.value().set("object", to_hex(wire::encode(object))));
+}
+
+actors::StoredObject take_object(Event& event) {
+  auto object = wire::decode<actors::StoredObject>(from_hex(event.text("object")));
+  event.erase("object");
+  return object;
+}
+
+}  // namespace raylite::trainer
