@@ -36,7 +36,8 @@ std::vector<actors::Handle> actors::spawn(Gang gang, const ActorOptions& options
                                     options.node},
                            .first_rank = gang.first_rank};
   std::vector<Handle> handles;
-  for (int index = 0; index < gang.count; ++index) handles.emplace_back(request.ids.emplace_back(random_hex(8)));
+  for (int index = 0; index < gang.count; ++index)
+    handles.emplace_back(request.ids.emplace_back(gang.id.empty() ? random_hex(8) : gang.id));
   cluster.ask(std::move(request));
   return handles;
 }

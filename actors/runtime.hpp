@@ -33,6 +33,7 @@ struct Gang {
   int count = 1;
   std::optional<int> first_rank;
   std::optional<scheduler::Program> program;  ///< By default, this one.
+  std::string id;                             ///< For a lone actor. Asking again with the same one starts no second.
 };
 std::vector<Handle> spawn(Gang gang, const ActorOptions& options);
 

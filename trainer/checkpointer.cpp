@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "actors/cluster.hpp"
 #include "base/clock.hpp"
 #include "base/hash.hpp"
 
@@ -12,7 +13,7 @@ Checkpointer::Checkpointer(std::function<std::string()> fingerprint_data, std::f
 
 bool Checkpointer::is_behind() {
   constexpr size_t most_unsaved = 4;
-  while (!unsaved_.empty() && !unsaved_.front().is_here()) unsaved_.pop_front();
+  std::erase_if(unsaved_, [](const store::Blob& blob) { return !blob.is_here(); });
   return unsaved_.size() >= most_unsaved;
 }
 
@@ -25,7 +26,12 @@ void Checkpointer::take(Checkpoint checkpoint, int64_t request) {
       throw Error("{} was NaN or infinite at step {}; try a lower learning rate", name, checkpoint.update.steps);
     }
     checkpoint.data_fingerprint = data_fingerprint_.get();
-    return actors::StoredObject::put(checkpoint.encode());
+    try {
+      return actors::StoredObject::put(checkpoint.encode());
+    } catch (const Error& error) {
+      event_.value().set("failure", error.what());
+      return actors::StoredObject();
+    }
   });
 }
 
@@ -36,10 +42,17 @@ void Checkpointer::hand_over(bool waits) {
   report_(event_.value().set("object", to_hex(wire::encode(object))));
 }
 
-actors::StoredObject take_object(Event& event) {
-  auto object = wire::decode<actors::StoredObject>(from_hex(event.text("object")));
-  event.erase("object");
-  return object;
+void collect_checkpoint(Event& event, const std::function<void(std::string_view)>& save) {
+  const auto object = wire::decode<actors::StoredObject>(from_hex(event.text("object")));
+  if (event.erase("object").has("failure")) throw Error("{}", event.text("failure"));
+  const auto bytes = object.map();
+  const actors::Cluster& cluster = actors::Cluster::current();
+  cluster.store().drop(object.name);
+  // Not through the head, which may be away.
+  scheduler::Channel origin(cluster.network(), object.blob.origin, "rank 0's node");
+  origin.flush_on_close(200ms);
+  if (object.blob.origin != cluster.access().agent_address) origin.post(scheduler::ReleaseObject{object.name});
+  save(actors::bytes_in(*bytes));
 }
 
 }  // namespace raylite::trainer

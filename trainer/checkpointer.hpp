@@ -30,7 +30,7 @@ class Checkpointer {
   std::deque<store::Blob> unsaved_;
 };
 
-/// The driver's side: takes the object out of such an event.
-actors::StoredObject take_object(Event& event);
+/// The driver's side: passes the bytes of such an event's checkpoint to `save`, and frees them.
+void collect_checkpoint(Event& event, const std::function<void(std::string_view)>& save);
 
 }  // namespace raylite::trainer

@@ -19,6 +19,8 @@ namespace {
 
 using Mode = Submission::Mode;
 
+constexpr double for_ever = 1e9;
+
 class Driver {
  public:
   explicit Driver(Runtime& runtime) : runtime_(runtime) {}
@@ -46,20 +48,14 @@ class Driver {
 
     signals_.emplace(std::initializer_list<int>{SIGTERM, SIGINT});
     const RunFolder& folder = folder_.emplace(submission_.out);
-    if (submission_.mode != Mode::fresh && fs::exists(folder.model_file())) {
-      check_same_model(folder, plan_.inputs.model_json);
-    } else if (plan_.only_evaluates) {
-      throw UsageError("{} holds no run to evaluate", submission_.out);
-    } else if (!fs::exists(folder.job_file()) || submission_.mode == Mode::fresh) {
-      RunFolder::check_is_free(submission_.out);
-    }
-    if (plan_.only_evaluates && !plan_.inputs.test) throw UsageError("the job has no data.test to evaluate on");
-    if (submission_.mode == Mode::resume && fs::exists(folder.job_file())) continue_recipe(job_, folder);
+    if (submission_.mode == Mode::fresh) RunFolder::check_is_free(submission_.out);
+    if (submission_.mode == Mode::resume) prepare_to_resume(job_, plan_.inputs.model_json, folder);
+    if (plan_.only_evaluates) prepare_to_evaluate(job_, plan_.inputs.model_json, folder);
 
-    options_ = staff(job_, runtime_.nodes(), submission_.wait_seconds);
+    options_ = staff(job_, runtime_.nodes(), runtime_.restarts() > 0 ? for_ever : submission_.wait_seconds);
     options_.on_event = [this](const Event& event) { take_event(event); };
     options_.on_formed = [this](const Lineup& lineup) { take_lineup(lineup); };
-    options_.on_state_at_risk = [this] { send_command(Event("checkpoint")); };
+    options_.on_stranded = [this](const std::string& reason) { requeue(reason); };
     options_.wakeup_fd = signals_->fd();
     options_.on_wakeup = [this] { take_signal(); };
     settle_recipe(job_, {options_.min_workers, options_.workers});
@@ -80,30 +76,50 @@ class Driver {
       }
       const int64_t furthest_before = furthest_step_;
       try {
-        return group_.emplace(options_).run<train>(plan_);
+        auto results = group_.emplace(options_).run<train>(plan_);
+        if (results.at(0).is_complete || !stop_reason_.empty() || saved_step_ != results[0].steps) return results;
+        restarts = 0;
       } catch (const StateLost& loss) {
-        control_.reset();
         if (furthest_step_ > furthest_before) restarts = 0;
         if (restarts >= max_job_restarts || !stop_reason_.empty())
           throw Error("giving up after {} without progress: {}", counted(restarts, "restart"), loss.what());
-        options_.wait_seconds = 1e9;
         restart_reason_ = fmt::format("{}, and no other had its state", loss.what());
       }
+      control_.reset();
+      is_ending_ = false;
+      options_.wait_seconds = for_ever;
     }
   }
 
   void send_command(const Event& command) { group_->send_command(command.to_json()); }
 
-  void stop(std::string reason) {
-    if (!stop_reason_.empty()) return;
-    stop_reason_ = std::move(reason);
+  /// The ranks save a checkpoint and return.
+  void end_training() {
+    if (std::exchange(is_ending_, true)) return;
     send_command(Event("stop"));
     group_->accept_any_size();
   }
 
+  void stop(std::string reason) {
+    if (stop_reason_.empty()) stop_reason_ = std::move(reason);
+    end_training();
+  }
+
+  /// Workers that only wait would lose their work with their nodes, and keep other jobs from the room that they hold.
+  void requeue(const std::string& reason) {
+    if (!is_ending_) restart_reason_ = reason;
+    end_training();
+  }
+
+  Error stopped(std::string_view reason) const {
+    return Error("{} after step {}; --resume goes on from {}", reason, saved_step_, last_checkpoint_.string());
+  }
+
   void take_signal() {
     stop_signal_ = signals_->take();
-    if (!control_) throw Error("cancelled before its {} step", has_started_ ? "next" : "first");
+    if (!control_)
+      throw saved_step_ < 0 ? Error("cancelled before its {} step", has_started_ ? "next" : "first")
+                            : stopped("cancelled");
     stop("cancelled");
   }
 
@@ -125,6 +141,7 @@ class Driver {
     const std::string kind = event.erase("request").kind();
     furthest_step_ = std::max(furthest_step_, step);
     if (kind == "start") return take_start(event);
+    if (kind == "resize" && is_ending_) return;
     if (kind == "waiting") {
       is_waiting_ = true;
       cluster_.note_job({.note = event.text("message")});
@@ -147,6 +164,9 @@ class Driver {
         emit(Event("resize").set("step", plan_.first_step).set("workers", workers).set("reason", restart_reason_));
     }
     if (std::exchange(has_started_, true)) return;
+    if (!plan_.only_evaluates && plan_.first_step > event.whole("total_steps"))
+      throw UsageError("the run is at step {}, already past this job's {}", plan_.first_step,
+                       counted(event.whole("total_steps"), "step"));
     if (!plan_.only_evaluates) folder_->begin(plan_.job_toml, plan_.inputs.model_json);
     emit(event.set("job", runtime_.job())
              .set("dataset", plan_.inputs.dataset)
@@ -165,10 +185,10 @@ class Driver {
 
   /// Training goes on if one cannot be saved, since the next may be. Turns the event into a refusal then.
   void save_checkpoint(Event& event) {
-    const actors::StoredObject object = take_object(event);
     try {
-      last_checkpoint_ =
-          folder_->save_checkpoint(event.whole("step"), actors::bytes_in(*object.map()), job_.train.keep_checkpoints);
+      collect_checkpoint(event, [&](std::string_view bytes) {
+        last_checkpoint_ = folder_->save_checkpoint(event.whole("step"), bytes, job_.train.keep_checkpoints);
+      });
       saved_step_ = event.whole("step");
       event.set("path", last_checkpoint_.string());
       cluster_.note_job({.checkpoint = fmt::format("{}:{}", wire::host_of(cluster_.access().agent_address),
@@ -178,7 +198,6 @@ class Driver {
       log::warning("{}", save_failure_);
       event = Event("refusal").set("message", save_failure_);
     }
-    object.release();
   }
 
   void finish(const std::vector<RankResult>& results) {
@@ -191,8 +210,7 @@ class Driver {
       if (results[rank].fingerprint != first.fingerprint)
         throw Error("rank {} ended with other weights than rank 0", rank);
     }
-    if (!first.is_complete)
-      throw Error("{} after step {}; --resume goes on from {}", stop_reason_, first.steps, last_checkpoint_.string());
+    if (!first.is_complete) throw stopped(stop_reason_);
 
     Event done("done");
     done.set("step", first.steps)
@@ -231,6 +249,7 @@ class Driver {
 
   bool has_started_ = false;
   bool is_waiting_ = false;
+  bool is_ending_ = false;
   std::set<std::string> announced_;
   int64_t furthest_step_ = 0;
   int64_t evaluated_step_ = -1;

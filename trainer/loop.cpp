@@ -66,7 +66,9 @@ class Loop {
                .set("parameters", replica_.parameter_count())
                .set("total_steps", schedule_.total_steps()));
     if (only_evaluates_) return report(evaluate());
-    if (is_evaluation_due() || (trainee_.has_test_data() && is_over() && standing_.accuracy < 0)) report(evaluate());
+    if (rank_.size() < job_.train.workers.value().least) standing_.stops = true;  // It has formed only to save.
+    const bool lacks_result = trainee_.has_test_data() && steps_ >= schedule_.total_steps() && standing_.accuracy < 0;
+    if (is_evaluation_due() || lacks_result) report(evaluate());
     for (wait_while_paused(); !is_over(); wait_while_paused()) {
       trainee_.take_step(steps_, learning_rate(steps_));
       ++steps_;

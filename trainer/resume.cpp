@@ -12,8 +12,6 @@ bool shapes_the_result(std::string_view key) {
          key == "train.global_batch" || key == "train.seed" || key == "train.precision";
 }
 
-}  // namespace
-
 void check_same_model(const RunFolder& folder, std::string_view model_json) {
   const Model old = model_from_keras(read_file(folder.model_file()));
   const Model given = model_from_keras(model_json);
@@ -31,10 +29,34 @@ void check_same_model(const RunFolder& folder, std::string_view model_json) {
   }
 }
 
-void continue_recipe(Job& job, const RunFolder& folder) {
-  const Job old = load_job(folder.job_file());
+Job job_of(const RunFolder& folder) {
+  if (!fs::exists(folder.job_file()))
+    throw UsageError("{} holds no run: {} is missing", folder.path().string(), folder.job_file().filename().string());
+  Job old = load_job(folder.job_file());
   if (!old.train.global_batch || !old.train.workers)
     throw UsageError("{} is not a run's job file", folder.job_file().string());
+  return old;
+}
+
+}  // namespace
+
+void prepare_to_evaluate(Job& job, std::string_view model_json, const RunFolder& folder) {
+  const Job old = job_of(folder);
+  check_same_model(folder, model_json);
+  if (job.data.test.empty()) throw UsageError("the job has no data.test to evaluate on");
+  job.data.preprocess = old.data.preprocess;
+  job.train.global_batch = old.train.global_batch;
+}
+
+void prepare_to_resume(Job& job, std::string_view model_json, const RunFolder& folder) {
+  if (!RunFolder::trace_of_a_run(folder.path())) return;
+  const Job old = job_of(folder);
+  if (fs::exists(folder.model_file())) check_same_model(folder, model_json);
+  if (fs::exists(folder.weights_file()) && !folder.has_checkpoints()) {
+    throw UsageError(
+        "the run in {} has no checkpoint left; to train on, pass its {} as model.weights, with another --out",
+        folder.path().string(), folder.weights_file().filename().string());
+  }
   // The first job's workers fixed these two, and may be long gone.
   if (job.optimizer.scale_with_workers && !job.train.global_batch && job.optimizer.learning_rate > 0) {
     const double workers = std::round(old.optimizer.learning_rate / job.optimizer.learning_rate);

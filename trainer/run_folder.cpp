@@ -22,13 +22,18 @@ std::string checkpoint_name(int64_t step) { return fmt::format("step-{:09}.safet
 
 }  // namespace
 
+std::optional<std::string> RunFolder::trace_of_a_run(const fs::path& folder) {
+  for (const char* name : {job_name, model_name, weights_name, metrics_name, checkpoints_name}) {
+    if (fs::exists(folder / name)) return name;
+  }
+  return std::nullopt;
+}
+
 void RunFolder::check_is_free(const fs::path& folder) {
   if (fs::exists(folder) && !fs::is_directory(folder)) throw UsageError("{} is not a folder", folder.string());
-  for (const char* name : {job_name, model_name, weights_name, metrics_name, checkpoints_name}) {
-    if (fs::exists(folder / name)) {
-      throw UsageError("{} already holds a run ({} is there); pass --resume, or choose another folder with --out",
-                       folder.string(), name);
-    }
+  if (const auto name = trace_of_a_run(folder)) {
+    throw UsageError("{} already holds a run ({} is there); pass --resume, or choose another folder with --out",
+                     folder.string(), *name);
   }
 }
 

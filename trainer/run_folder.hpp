@@ -11,6 +11,8 @@ namespace raylite::trainer {
 /// Where a job leaves its results. A job that fails before it starts training leaves nothing.
 class RunFolder {
  public:
+  /// The name of any of a run's files that is there.
+  static std::optional<std::string> trace_of_a_run(const fs::path& folder);
   /// Throws unless a new run can go there without overwriting anything.
   static void check_is_free(const fs::path& folder);
 
@@ -39,6 +41,7 @@ class RunFolder {
   };
   /// The newest that is whole, after a warning for each newer one. Having only damaged ones is an error.
   std::optional<Saved> newest_checkpoint() const;
+  bool has_checkpoints() const { return !checkpoints().empty(); }
 
  private:
   std::map<int64_t, fs::path, std::greater<>> checkpoints() const;

@@ -131,6 +131,7 @@ class Agent {
                           [&](const AppendLog& append) { logs_.append(append.job, append.lines); },
                           [&](const ReadLog& read) { reply = logs_.read(request.sender, read); },
                           [&](const ReadBlob& read) { reply = BlobChunk{read.blob.read_chunk(read.offset)}; },
+                          [&](const ReleaseObject& release) { store_.drop(release.name); },
                           [&](const AppendObject& append) {
                             reply = BlobWritten{
                                 store::Blob::of(store_.append_object(append.name, append.bytes), node_.address)};

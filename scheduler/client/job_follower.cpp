@@ -2,6 +2,8 @@
 
 #include "base/text.hpp"
 
+#include <csignal>
+
 namespace raylite::scheduler {
 
 JobFollower::JobFollower(wire::Network& network, const std::string& head_address, const std::string& job, LineSink sink)
@@ -58,7 +60,7 @@ void JobFollower::take_news() {
     if (read != nullptr && read->offset == offset_) deliver(*read);
   }
   if (job_.state != JobState::running || !head_failure_) return;
-  if (driver_status_) {
+  if (driver_status_ && driver_status_ != exit_status_for_signal(SIGKILL)) {  // The head restarts one that was killed.
     job_.exit_status = *driver_status_;
     job_.state = job_.exit_status == 0 ? JobState::succeeded : JobState::failed;
   } else if (agent_failure_) {

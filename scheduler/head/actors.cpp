@@ -26,6 +26,7 @@ bool has_negative(const Resources& resources) {
 Message Head::answer(const wire::Peer&, const Spawn& request) {
   const ActorSpec& spec = request.spec;
   const auto count = static_cast<int>(request.ids.size());
+  if (count > 0 && actors_.contains(request.ids[0])) return Done{};  // Its answer was lost.
   Job& job = job_named(spec.job);
   if (job.driver_ended && !spec.detached) throw Error("the job {} has ended", spec.job);
   if (has_negative(spec.resources)) throw Error("an actor cannot hold {}", spec.resources.describe());

@@ -60,11 +60,11 @@ TEST_CASE("evaluation gives the same counts and metrics on 1, 3 and 7 workers, a
   Sandbox box;
   box.start_head({"--cpus", "7"});
   const Words job{"submit", write_small_job(box), "--json", "--out", "run", "--steps", "3"};
-  const Json trained = box.ok(job + Words{"--workers", "2"}).event("eval");
+  const Json trained = box.ok(job + Words{"--workers", "2", "--set", "data.preprocess=none"}).event("eval");
   const std::string metrics = read_file(box / "run/metrics.jsonl");
   for (const char* workers : {"1", "3", "7"}) {
     const Json evaluated = box.ok(job + Words{"--evaluate", "--workers", workers}).event("eval");
-    for (const char* field : {"step", "samples", "accuracy"}) CHECK(evaluated[field] == trained[field]);
+    for (const char* field : {"step", "epoch", "samples", "accuracy"}) CHECK(evaluated[field] == trained[field]);
     CHECK(evaluated["loss"] == Approx(trained["loss"].get<double>()).epsilon(1e-6));
   }
   CHECK(read_file(box / "run/metrics.jsonl") == metrics);
@@ -78,6 +78,7 @@ TEST_CASE("resuming with another model, data set or recipe is refused with the d
   const std::string before = read_file(box / "run/job.toml");
   const auto refusal = [&](const Words& more) { return box.run(job + Words{"--resume"} + more).err(); };
   CHECK_THAT(refusal({"--seed", "5"}), Says("has train.seed = 0, not 5"));
+  CHECK_THAT(refusal({"--steps", "1"}), Says("at step 2, already past"));
   std::string model = read_file(box / "small.json");
   box.write("wider.json", model.replace(model.find("96"), 2, "97"));
   CHECK_THAT(refusal({"--set", "model.source=wider.json"}), Says("its layer 5 differs"));
@@ -85,6 +86,8 @@ TEST_CASE("resuming with another model, data set or recipe is refused with the d
   box.write("data/train-labels", idx_file({200}, std::string(200, 1)));
   CHECK_THAT(refusal({}), Says("other images or labels"));
   CHECK(read_file(box / "run/job.toml") == before);
+  fs::remove_all(box / "run/checkpoints");
+  CHECK_THAT(refusal({}), Says("no checkpoint left"));
 }
 
 TEST_CASE("a damaged checkpoint is named and passed over, and having no other is an error") {

@@ -127,6 +127,31 @@ TEST_CASE("a job follows nodes as they come and go, and waits when there are too
   check_each_sample_once_an_epoch(head, run);
 }
 
+TEST_CASE("a job that loses all its nodes to SIGTERM, one by one, loses no step and holds no room while it waits") {
+  Sandbox head;
+  std::deque<Sandbox> nodes(2);
+  head.start_head({"--cpus", "0"});
+  for (Sandbox& node : nodes) node.join(head, {"--cpus", "1"});
+  const Words job = endless_job(head) + Words{"--workers", "2", "--set", "train.checkpoint_every=100000000"};
+  Run run = head.launch(job + Words{"--out", "hit"});
+  run.await_training_on(2);
+  nodes[0].ok({"stop"});
+  const Json first = run.event("checkpoint");
+  head.ok({"submit", "small.toml", "--workers", "1"});
+  nodes[1].ok({"stop"});
+  nodes[0].join(head, {"--cpus", "2"});
+  run.await_training_on(2);
+  CHECK(run.events("resize").back()["step"] == first["step"]);
+
+  nodes[1].join(head, {"--cpus", "2"});
+  nodes[0].ok({"stop"});
+  run.await("resize", [&](const Json& resize) { return resize["step"] > first["step"]; });
+  CHECK(run.events("resize").back()["step"] == run.events("checkpoint").back()["step"]);
+  run.await_training_on(2);
+  head.ok(job + Words{"--out", "calm", "--set", fmt::format("train.steps={}", stop(run))});
+  CHECK((read_file(head / "hit/model.safetensors") == read_file(head / "calm/model.safetensors")));
+}
+
 TEST_CASE("a stopped rank is dropped, and changes nothing when it is woken") {
   Sandbox box;
   box.start_head();

@@ -41,6 +41,24 @@ TEST_CASE("a head that is killed and started again knows its jobs and named acto
   CHECK(run.status() == 143);
 }
 
+TEST_CASE("while the head is away checkpoints go on, and a worker that dies is replaced once it is back") {
+  Sandbox head;
+  Sandbox node;
+  head.start_head({"--cpus", "0"});
+  node.join(head, {"--cpus", "2"});
+  Run run = head.launch(endless_job(head) + Words{"--workers", "2"});
+  run.event("step");
+  const Json before = head.status();
+  kill(before["head_pid"], SIGKILL);
+  const size_t saved = run.events("checkpoint").size();
+  CHECK(eventually([&] { return run.events("checkpoint").size() > saved + 10; }));
+  kill(before["actors"][0]["pid"], SIGKILL);
+  CHECK_THAT(run.event("waiting")["message"].get<std::string>(), Says("waiting for the head"));
+  head.start_head();
+  run.await_training_on(2);
+  CHECK(head.status()["actors"].size() == 2);
+}
+
 TEST_CASE("a head's database of format version 1 still opens") {
   Sandbox box;
   box.write("home/head.db", read_file("tests/scheduler/fixtures/head-v1.db"));

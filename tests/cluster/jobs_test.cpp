@@ -49,6 +49,7 @@ TEST_CASE("a private cluster ends with a submit that is killed") {
 TEST_CASE("a lost terminal does not end a cluster's job, and stop saves it") {
   Sandbox box;
   box.start_head();
+  std::signal(SIGHUP, SIG_DFL);  // The tests may be running under nohup.
   Run run = box.launch(endless_job(box) + Words{"--workers", "1", "--out", "run"});
   run.event("step");
   run.signal(SIGHUP);

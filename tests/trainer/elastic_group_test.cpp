@@ -119,6 +119,25 @@ TEST_CASE_METHOD(WithRuntime, "a rank that is alive but stuck is replaced after 
   }
 }
 
+TEST_CASE_METHOD(WithRuntime, "a joiner that throws is dropped, and the others go on") {
+  const TemporaryFolder folder;
+  const auto loses_one = [](Rank& rank, const fs::path::string_type& mark) {
+    if (fs::exists(mark)) {
+      write_file(mark + ".tried", "");
+      throw Error("the disk is full");
+    }
+    return add_up(rank, [&](Phase phase, int step) {
+      if (phase != Phase::before_reducing || step != 4) return;
+      if (rank.index() == 1) write_file(mark, "");
+      if (rank.index() == 1) raise(SIGKILL);
+      if (rank.size() == 1) eventually([&] { return fs::exists(mark + ".tried"); });
+    });
+  };
+  CHECK(WorkerGroup({.workers = 2, .min_workers = 1}).run(loses_one, (folder / "mark").string()).at(0).total ==
+        right_total);
+  CHECK(fs::exists(folder / "mark.tried"));
+}
+
 TEST_CASE_METHOD(WithRuntime, "a busy worker is not taken for dead") {
   // Longer than the heartbeat's deadline, with more ranks than cores. RAYLITE_BUSY_SECONDS makes it longer still.
   const auto with_a_long_step = [](Rank& rank, int seconds) {

@@ -2,6 +2,7 @@
 
 #include "actors/cluster.hpp"
 #include "actors/runtime.hpp"
+#include "base/hash.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 
@@ -22,10 +23,17 @@ Coordinator::~Coordinator() {
 }
 
 void Coordinator::hire(std::span<Slot* const> slots, double wait_seconds) {
+  std::string& id = slots[0]->next_id;
+  if (slots.size() == 1 && id.empty()) id = random_hex(8);
   const auto handles = actors::spawn(
-      {actors::class_of<GroupMember>().name, actors::encode_constructor<GroupMember>(options_.gpus > 0),
-       static_cast<int>(slots.size()), slots[0]->number},
+      {actors::class_of<GroupMember>().name,
+       actors::encode_constructor<GroupMember>(options_.gpus > 0),
+       static_cast<int>(slots.size()),
+       slots[0]->number,
+       {},
+       id},
       {.cpus = options_.cpus, .gpus = options_.gpus, .placement = options_.placement, .wait_seconds = wait_seconds});
+  id.clear();
   const std::lock_guard lock(slots_mutex_);
   for (auto handle = handles.begin(); Slot * slot : slots) {
     const auto& actor = slot->actor.emplace(*handle++);
@@ -187,6 +195,10 @@ void Coordinator::take_outcome(Slot& slot) {
   } catch (const ActorLost& loss) {
     take_loss(slot, loss.what());
   } catch (const ActorThrew& error) {
+    if (run_.is_elastic && !slot.life.is_awaited) {  // A joiner, which the others do not need.
+      dismiss(slot, {});
+      return take_loss(slot, error.what());
+    }
     // Outside elastic(), a rank may see a peer's death before the coordinator does.
     if (std::string_view(error.what()).find(collectives::peer_is_gone) == std::string_view::npos) throw;
     for (const auto deadline = Clock::now() + 1s; Clock::now() < deadline;) await_news();

@@ -25,6 +25,7 @@ class Coordinator {
   struct Slot {
     int number = 0;
     int failures = 0;
+    std::string next_id;  ///< Kept until the head has answered, since a request that failed may yet arrive.
     std::optional<Actor<GroupMember>> actor;
 
     // The rest is about this actor in this run.
@@ -59,6 +60,7 @@ class Coordinator {
   void take_loss(Slot& slot, const std::string& what);
   void fill_vacancies();
   void see_leavers_out();
+  void wait_for_more();
   void watch_stragglers();
   void form_if_ready();
   void form(const std::vector<Slot*>& ranks);
@@ -84,7 +86,7 @@ class Coordinator {
     bool is_elastic = false;
     bool has_progressed = false;
     bool is_released = false;
-    bool has_warned_of_risk = false;
+    Clock::time_point short_since = never;
     std::string change;   ///< Why the next generation differs.
     std::string failure;  ///< Of this generation, if no loss explains it.
     int unexplained_failures = 0;

@@ -69,7 +69,7 @@ void Coordinator::ask_to_regroup(const std::string& reason) {
   give_orders();
 }
 
-/// A worker on a node that is leaving goes at a step's end, once another has the state.
+/// A worker on a node that is leaving goes at a step's end, if another has the state.
 void Coordinator::see_leavers_out() {
   const bool is_state_safe = any([](const Slot::Life& life) { return life.holds_state && !life.is_leaving; });
   for (Slot& slot : slots_) {
@@ -79,8 +79,8 @@ void Coordinator::see_leavers_out() {
       dismiss(slot, "left with its node");
     } else if (is_state_safe) {
       ask_to_regroup(fmt::format("rank {} left with its node", slot.number));
-    } else if (!std::exchange(run_.has_warned_of_risk, true) && options_.on_state_at_risk) {
-      options_.on_state_at_risk();
+    } else if (options_.on_stranded) {
+      options_.on_stranded(fmt::format("rank {} left with its node", slot.number));
     }
   }
 }
@@ -114,6 +114,21 @@ void Coordinator::say_waiting(const std::string& message) {
   if (std::exchange(run_.waiting_for, message) != message) options_.on_event(Event("waiting").set("message", message));
 }
 
+void Coordinator::wait_for_more() {
+  const auto is_placed = [](const Slot& slot) {
+    return slot.actor && slot.actor->info().state != scheduler::ActorState::waiting;
+  };
+  const auto placed = std::ranges::count_if(slots_, is_placed);
+  const bool is_head_away = Clock::now() < run_.hire_at;
+  const bool has_vacancy = !is_head_away && std::ranges::any_of(slots_, [](const Slot& slot) { return !slot.actor; });
+  if (placed >= least_ || has_vacancy) return;  // A replacement is only a moment away.
+  say_waiting(is_head_away ? "waiting for the head, to replace a worker"
+                           : fmt::format("waiting for workers: it needs {}, and there is room for {}", least_, placed));
+  run_.short_since = is_head_away ? never : std::min(run_.short_since, Clock::now());
+  if (run_.is_elastic && options_.on_stranded && run_.short_since < Clock::now() - 2s)
+    options_.on_stranded(run_.change);
+}
+
 void Coordinator::form_if_ready() {
   std::vector<Slot*> ready;
   for (Slot& slot : slots_) {
@@ -140,18 +155,8 @@ void Coordinator::form_if_ready() {
       !any([](const Slot::Life& life) { return life.holds_state; })) {
     throw StateLost("{}", run_.change);
   }
-  if (std::ssize(ready) < least_) {
-    // A replacement that has a place is only a moment away.
-    const auto is_placed = [](const Slot& slot) {
-      return slot.actor && slot.actor->info().state != scheduler::ActorState::waiting;
-    };
-    const auto placed = std::ranges::count_if(slots_, is_placed);
-    const bool has_vacancy =
-        std::ranges::any_of(slots_, [](const Slot& slot) { return !slot.actor; }) && Clock::now() >= run_.hire_at;
-    if (placed < least_ && !has_vacancy)
-      say_waiting(fmt::format("waiting for workers: it needs {}, and there is room for {}", least_, placed));
-    return;
-  }
+  if (std::ssize(ready) < least_) wait_for_more();
+  if (std::ssize(ready) < least_) return;
   if (!run_.failure.empty() && ++run_.unexplained_failures > options_.max_restarts)
     throw CollectiveError("{}", run_.failure);
   form(ready);
@@ -180,7 +185,7 @@ void Coordinator::form(const std::vector<Slot*>& ranks) {
           .has_formed = true,
           .is_elastic = ranks[0]->life.ready->is_elastic,
           .has_progressed = run_.has_progressed && is_resize,
-          .has_warned_of_risk = run_.has_warned_of_risk,
+
           .unexplained_failures = run_.unexplained_failures};
   task_.keeps_group = false;
   is_group_sound_ = true;

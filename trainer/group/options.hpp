@@ -30,8 +30,9 @@ struct GroupOptions {
   /// Gets what the ranks report, and `waiting` while there are too few. By default each is printed as a line of JSON.
   std::function<void(const Event&)> on_event;
   std::function<void(const Lineup&)> on_formed;
-  /// All workers that hold the state are on nodes that are leaving, so it should be saved.
-  std::function<void()> on_state_at_risk;
+  /// Called again and again while the state is only on nodes that are leaving, or there is no room for enough workers.
+  /// It is time to save it.
+  std::function<void(const std::string& reason)> on_stranded;
   /// While the group waits, `on_wakeup` is called whenever this is readable. It may send a command, or throw.
   int wakeup_fd = -1;
   std::function<void()> on_wakeup;
