@@ -32,6 +32,17 @@ auto as_usage_error(const auto& function) {
   }
 }
 
+/// Calls `function`, and puts `name` before the message of its failure.
+auto blaming(std::string_view name, const auto& function) {
+  try {
+    return function();
+  } catch (const UsageError& error) {
+    throw UsageError("{}: {}", name, error.what());
+  } catch (const Error& error) {
+    throw Error("{}: {}", name, error.what());
+  }
+}
+
 /// Reports a failed system call as "what was tried: why it failed".
 template <class... Args>
 [[noreturn]] void throw_errno(fmt::format_string<Args...> format, Args&&... args) {

@@ -32,6 +32,17 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
+std::string lower_case(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return text;
+}
+
+std::string replace_all(std::string text, std::string_view old, std::string_view with) {
+  for (size_t at = 0; (at = text.find(old, at)) != std::string::npos; at += with.size())
+    text.replace(at, old.size(), with);
+  return text;
+}
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   std::string joined;
   for (const auto& part : parts) joined.append(&part == parts.data() ? "" : separator).append(part);
@@ -46,6 +57,25 @@ std::optional<int> parse_int(std::string_view text) {
 
 std::string with_commas(long long number) {
   return fmt::format("{}{}", number < 0 ? "-" : "", fmt::group_digits(std::abs(number)));
+}
+
+std::string aligned(const std::vector<std::vector<std::string>>& rows) {
+  const auto width_of = [](const std::string& cell) {
+    return std::ranges::count_if(cell, [](char byte) { return (byte & 0xC0) != 0x80; });
+  };
+  std::vector<ptrdiff_t> widths(rows.at(0).size());
+  for (const auto& row : rows) {
+    for (size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], width_of(row[column]));
+  }
+  std::string table;
+  for (const auto& row : rows) {
+    std::string line;
+    for (size_t column = 0; column < row.size(); ++column)
+      line.append(row[column]).append(widths[column] - width_of(row[column]) + 2, ' ');
+    table.append(trim(line)).append("\n");
+  }
+  return table;
 }
 
 std::string suggest(std::string_view unknown, const std::vector<std::string>& known) {

@@ -9,6 +9,8 @@
 namespace raylite {
 
 std::string_view trim(std::string_view text);
+std::string lower_case(std::string text);
+std::string replace_all(std::string text, std::string_view old, std::string_view with);
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
@@ -28,6 +30,9 @@ std::vector<std::string> keys_of(const auto& map) {
   for (const auto& [key, value] : map) keys.emplace_back(key);
   return keys;
 }
+
+/// A table, with a line for each row.
+std::string aligned(const std::vector<std::vector<std::string>>& rows);
 
 /// Ends a message about an unknown name: "did you mean 'x'?" if a known one is close, else the list of them.
 std::string suggest(std::string_view unknown, const std::vector<std::string>& known);

@@ -49,6 +49,10 @@ int check(const Common& common);
 // repl/repl.cpp
 int repl(const Common& common, const std::string& script);
 
+// model_commands.cpp
+int predict(const Common& common, const std::string& run, const std::vector<std::string>& paths);
+int export_model(const Common& common, const std::string& run, const std::string& file);
+
 // job_commands.cpp
 int submit(const Common& common, const SubmitArguments& arguments);
 int logs(const Common& common, const std::string& job, bool follow);

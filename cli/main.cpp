@@ -19,6 +19,7 @@ class CommandLine {
     add_node_commands();
     add_submit();
     add_job_commands();
+    add_model_commands();
   }
 
   int run(int argc, char** argv) {
@@ -147,6 +148,19 @@ class CommandLine {
         ->required();
   }
 
+  void add_model_commands() {
+    CLI::App& labelling =
+        add("predict", "Label images with a run's model", "raylite predict runs/flowers-3f9a1c rose.jpg garden/",
+            [this] { return predict(common_, run_, files_); });
+    labelling.add_option("RUN", run_, "A run folder")->required();
+    labelling.add_option("FILE", files_, "JPEG or PNG files, or folders of them")->required();
+    CLI::App& exporting =
+        add("export", "Write a run's model for Keras", "raylite export runs/flowers-3f9a1c flowers.keras",
+            [this] { return export_model(common_, run_, files_.at(0)); });
+    exporting.add_option("RUN", run_, "A run folder")->required();
+    exporting.add_option("OUT", files_, "The .keras file to write")->required()->expected(1);
+  }
+
   CLI::App app_{"An actor-based distributed trainer.", "raylite"};
   std::vector<std::string> names_;
   std::function<int()> action_;
@@ -155,6 +169,8 @@ class CommandLine {
   SubmitArguments submit_;
   std::string job_id_;
   std::string script_;
+  std::string run_;
+  std::vector<std::string> files_;
   bool follow_ = false;
 };
 

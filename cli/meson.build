@@ -4,6 +4,7 @@ cli_sources = files(
   'devices_command.cpp',
   'job_commands.cpp',
   'main.cpp',
+  'model_commands.cpp',
   'node_commands.cpp',
   'output.cpp',
   'progress.cpp',

@@ -46,6 +46,9 @@ std::string describe_done(const Event& done) {
   std::string text = fmt::format("Trained on {} for {} steps in {:.1f} s, at {} samples/s.", done.text("dataset"),
                                  whole(done, "step"), done.number("seconds"), whole(done, "samples_per_s"));
   if (!done.has("weights")) text = fmt::format("Evaluated step {} on {}.", whole(done, "step"), done.text("dataset"));
+  if (done.has("stopped_early")) text += "\nIt stopped early, as the validation score no longer improved.";
+  if (done.has("best_step"))
+    text += fmt::format("\nThe weights are those of step {}, which scored best.", whole(done, "best_step"));
   if (done.has("accuracy")) text += fmt::format("\nTest accuracy: {:.2f}%", 100 * done.number("accuracy"));
   if (done.text("dataset") == "mnist-sample") text += "\nThis is a bundled sample of 5,000 digits, not the full MNIST.";
   if (done.has("note")) text += "\nNote: " + done.text("note");
@@ -80,8 +83,9 @@ void Progress::show_event(const Event& event) {
   } else if (start_ && event.kind() == "step") {
     show_step(event);
   } else if (start_ && event.kind() == "eval") {
-    show_message(fmt::format("epoch {}, step {}: test loss {:.4f}, accuracy {:.2f}%", whole(event, "epoch"),
-                             whole(event, "step"), event.number("loss"), 100 * event.number("accuracy")));
+    show_message(fmt::format("epoch {}, step {}: {} loss {:.4f}, accuracy {:.2f}%{}", whole(event, "epoch"),
+                             whole(event, "step"), event.text("split"), event.number("loss"),
+                             100 * event.number("accuracy"), event.has("best_step") ? ", with the best weights" : ""));
   } else if (start_ && event.kind() == "resize") {
     show_message(fmt::format("step {}: going on with {}: {}", whole(event, "step"),
                              counted(event.whole("workers"), "worker"), event.text("reason")));

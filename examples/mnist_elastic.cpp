@@ -34,7 +34,7 @@ double train(Rank& rank, const std::string& folder) {
   rank.elastic(state, loop, [&](const Resize& resize) {
     if (rank.index() == 0) std::printf("%d workers from step %zu: %s\n", resize.workers, step, resize.reason.c_str());
   });
-  return replica.evaluate(samples, 0, 1000).accuracy / 1000;
+  return replica.evaluate(samples, order.at(0, {0, 1000})).accuracy / 1000;
 }
 
 int main(int argc, char** argv) {

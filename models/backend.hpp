@@ -3,8 +3,8 @@
 #include <functional>
 
 #include "base/device/device.hpp"
+#include "models/batch_norm.hpp"
 #include "models/graph.hpp"
-#include "models/pass_inputs.hpp"
 
 namespace raylite::graph {
 
@@ -32,6 +32,26 @@ struct Bindings {
   T* address(ValueId id) const {
     if (id == ops::none) return nullptr;
     return reinterpret_cast<T*>(memory.regions.at(static_cast<size_t>((*this)[id].region)) + (*this)[id].offset_bytes);
+  }
+
+  maths::NormTable table(ValueId id, int channels) const { return {address(id), static_cast<uint32_t>(channels)}; }
+
+  maths::Calibration kernel_of(const ops::Calibrate& op) const {
+    return {memory.pass,
+            table(op.table, op.channels),
+            static_cast<float>(op.pixels),
+            op.epsilon,
+            address(op.sums),
+            address(op.gamma),
+            address(op.beta),
+            address(op.moving_mean),
+            address(op.moving_variance),
+            address(op.mean_share),
+            address(op.variance_share)};
+  }
+  maths::GradientCalibration kernel_of(const ops::CalibrateGradient& op) const {
+    return {memory.pass,      table(op.table, op.channels), static_cast<float>(op.pixels),
+            address(op.sums), address(op.gamma_gradient),   address(op.beta_gradient)};
   }
 };
 

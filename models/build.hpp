@@ -1,24 +1,9 @@
 #pragma once
 
 #include "models/graph.hpp"
+#include "models/parameters.hpp"
 
 namespace raylite::graph {
-
-/// One tensor's place in the flat buffers of weights and gradients.
-struct Parameter {
-  std::string name;
-  Shape shape;
-  size_t offset = 0;
-  float initial_limit = 0;  ///< It starts uniform between minus and plus this.
-};
-
-struct ParameterTable {
-  std::vector<Parameter> parameters;
-  size_t flat_size = 0;  ///< With the gaps that align each tensor.
-
-  size_t count() const;
-  std::vector<float> initial_weights(uint64_t seed) const;
-};
 
 /// The loss and the accuracy follow the gradients, so that one reduction serves all.
 inline constexpr size_t score_count = 2;
@@ -26,14 +11,24 @@ inline constexpr size_t score_count = 2;
 struct BuildOptions {
   int rows = 1;
   bool training = false;
-  float pixel_scale = 1;
+  Preprocess preprocess = Preprocess::none();
   uint64_t seed = 0;
+  std::optional<Loss> loss;  ///< By default, binary for a lone output.
+};
+
+/// What a model's last layer gives.
+struct Outputs {
+  int count = 0;
+  Activation activation = Activation::linear;  ///< Or the softmax or sigmoid that the graph leaves to the loss.
+
+  int classes() const { return std::max(count, 2); }
 };
 
 struct Built {
   Graph forward;
   ParameterTable table;
-  int classes = 0;
+  Outputs outputs;
+  std::map<std::string, Shape> shapes;  ///< Of each layer's output.
 };
 
 /// A layer that does not fit its input is a UsageError that names it.

@@ -1,80 +1,143 @@
 #include "models/differentiate.hpp"
 
 #include <algorithm>
+#include <map>
 #include <stdexcept>
-
-#include "base/overloaded.hpp"
+#include <utility>
 
 namespace raylite::graph {
 namespace {
 
 using ops::none;
 
-class Gradients {
+class Differentiator {
  public:
-  explicit Gradients(Graph& graph) : graph_(graph), ids_(graph.values.size(), none), is_wanted_(graph.values.size()) {
-    // Only what depends on a weight has a gradient worth computing.
-    for (size_t id = 0; id < graph.values.size(); ++id) is_wanted_[id] = graph.values[id].region == Region::weights;
+  explicit Differentiator(Graph& graph) : graph_(graph), parts_(graph.values.size()), is_wanted_(graph.values.size()) {
+    // Only what depends on a trained weight has a gradient worth computing.
+    for (size_t id = 0; id < graph.values.size(); ++id) is_wanted_[id] = graph.values[id].is_trained;
     for (const Op& op : graph.ops) {
       const bool is_wanted = std::ranges::any_of(reads_of(op), [&](ValueId read) { return is_wanted_[read]; });
-      for (const ValueId written : writes_of(op)) is_wanted_[written] = is_wanted;
+      for (const ValueId written : writes_of(op)) is_wanted_[written] = is_wanted_[written] || is_wanted;
+      if (const auto* calibrate = std::get_if<ops::Calibrate>(&op)) calibrations_.emplace(calibrate->table, *calibrate);
     }
   }
 
-  ValueId of(ValueId value) {
-    if (value == none || !is_wanted_[value]) return none;
-    if (ids_[value] == none) {
-      Value gradient = graph_.values[value];
-      if (gradient.region == Region::weights) gradient.region = Region::gradients;
-      ids_[value] = graph_.add(gradient);
+  void run() {
+    for (size_t index = graph_.ops.size(); index-- > 0;) {
+      const Op forward = graph_.ops[index];
+      if (auto* score = std::get_if<ops::Score>(&graph_.ops[index])) {
+        score->logits_gradient = new_part(score->logits);
+      } else if (const auto* regularizer = std::get_if<ops::Regularize>(&forward)) {
+        penalties_.emplace(regularizer->weights, regularizer->penalty);
+      } else if (const ValueId gradient = total_of(writes_of(forward)[0]); gradient != none) {
+        std::visit([&](const auto& op) { turn(op, gradient); }, forward);
+        for (const ValueId read : reads_of(forward)) penalize(read);
+      }
     }
-    return ids_[value];
+  }
+
+ private:
+  void emit(const Op& op) { graph_.ops.push_back(op); }
+
+  /// Where one of a value's readers leaves its part of the gradient.
+  ValueId new_part(ValueId value) {
+    if (value == none || !is_wanted_[value]) return none;
+    Value gradient = graph_.values[value];
+    if (gradient.region == Region::weights) gradient.region = Region::gradients;
+    return parts_[value].emplace_back(graph_.add(gradient));
   }
 
   /// For an op that passes its gradient on unchanged.
-  void share(ValueId input, ValueId output) { ids_[input] = of(output); }
+  void pass_on(ValueId value, ValueId gradient) {
+    if (is_wanted_[value]) parts_[value].push_back(gradient);
+  }
 
- private:
+  ValueId total_of(ValueId value) {
+    std::vector<ValueId>& parts = parts_[value];
+    for (; parts.size() > 1; parts.pop_back()) {
+      const ValueId sum = graph_.add(graph_.values[parts[0]]);
+      emit(ops::Combine{false, std::exchange(parts[0], sum), parts.back(), sum});
+    }
+    return parts.empty() ? none : parts[0];
+  }
+
+  void penalize(ValueId weights) {
+    if (const auto entry = penalties_.extract(weights))
+      emit(ops::Regularize{entry.mapped(), true, weights, total_of(weights)});
+  }
+
+  void turn(const ops::Convolve& op, ValueId gradient) {
+    emit(ops::ConvolveGradient{op.window, op.filters, op.groups, gradient, op.input, op.kernel, new_part(op.input),
+                               new_part(op.kernel)});
+  }
+
+  void turn(const ops::Multiply& op, ValueId gradient) {
+    emit(ops::MultiplyGradient{op.inputs, op.units, gradient, op.input, op.kernel, new_part(op.input),
+                               new_part(op.kernel)});
+  }
+
+  void turn(const ops::Activate& op, ValueId gradient) {
+    const ValueId of_bias = new_part(op.epilogue.bias);
+    if (op.epilogue.relu)
+      return emit(ops::ActivateGradient{op.channels, gradient, op.output, new_part(op.input), of_bias});
+    pass_on(op.input, gradient);
+    if (of_bias != none) emit(ops::ActivateGradient{op.channels, gradient, none, none, of_bias});
+  }
+
+  void turn(const ops::MaxPool& op, ValueId gradient) {
+    emit(ops::MaxPoolGradient{op.window, gradient, op.winners, new_part(op.input)});
+  }
+  void turn(const ops::AveragePool& op, ValueId gradient) {
+    emit(ops::AveragePool{op.window, true, gradient, new_part(op.input)});
+  }
+  void turn(const ops::Drop& op, ValueId gradient) {
+    emit(ops::Drop{op.rate, op.seed, op.stream, gradient, new_part(op.input)});
+  }
+  void turn(const ops::ApplyCurve& op, ValueId gradient) {
+    emit(ops::ApplyCurve{op.curve, op.input, new_part(op.input), gradient});
+  }
+
+  void turn(const ops::Combine& op, ValueId gradient) {
+    const auto for_whole = [&](ValueId operand, ValueId other) {
+      if (!op.multiplies) return pass_on(operand, gradient);
+      if (is_wanted_[operand]) emit(ops::Combine{true, gradient, other, new_part(operand)});
+    };
+    for_whole(op.left, op.right);
+    if (graph_.values[op.right].elements == graph_.values[op.left].elements) return for_whole(op.right, op.left);
+    if (is_wanted_[op.right]) emit(ops::SumPixels{gradient, op.multiplies ? op.left : none, new_part(op.right)});
+  }
+
+  void turn(const ops::Paste& op, ValueId gradient) {
+    const ops::Box back{{-op.at.pixels.height, -op.at.pixels.width}, -op.at.channels};
+    if (is_wanted_[op.input]) emit(ops::Paste{op.to, op.from, back, false, gradient, new_part(op.input)});
+  }
+
+  /// This also covers the two ops that made its table.
+  void turn(const ops::Normalize& op, ValueId gradient) {
+    const ops::Calibrate& made = calibrations_.at(op.table);
+    if (made.sums != none) {
+      const ValueId sums = graph_.add(graph_.values[made.sums]);
+      emit(ops::SumChannels{op.channels, op.input, op.table, gradient, sums});  // The table starts with the mean.
+      emit(ops::CalibrateGradient{op.channels, made.pixels, sums, op.table, new_part(made.gamma), new_part(made.beta)});
+      penalize(made.gamma);
+      penalize(made.beta);
+    }
+    if (is_wanted_[op.input])
+      emit(ops::NormalizeGradient{op.channels, gradient, made.sums == none ? none : op.input, op.table,
+                                  new_part(op.input)});
+  }
+
+  static void turn(const auto&, ValueId) { throw std::logic_error("an op has no gradient rule"); }
+
   Graph& graph_;
-  std::vector<ValueId> ids_;
+  std::vector<std::vector<ValueId>> parts_;
   std::vector<bool> is_wanted_;
+  std::map<ValueId, ops::Calibrate> calibrations_;
+  std::map<ValueId, maths::Penalty> penalties_;
 };
 
 }  // namespace
 
-void differentiate(Graph& graph) {
-  Gradients d(graph);
-  auto& score = std::get<ops::Score>(graph.ops.back());
-  score.logits_gradient = d.of(score.logits);
-
-  const auto rule = Overloaded{
-      [&](const ops::Convolve& op) -> Op {
-        return ops::ConvolveGradient{op.window, op.filters,     d.of(op.output), op.input,
-                                     op.kernel, d.of(op.input), d.of(op.kernel)};
-      },
-      [&](const ops::Multiply& op) -> Op {
-        return ops::MultiplyGradient{op.inputs, op.units,       d.of(op.output), op.input,
-                                     op.kernel, d.of(op.input), d.of(op.kernel)};
-      },
-      [&](const ops::Activate& op) -> Op {
-        if (!op.epilogue.relu) {
-          d.share(op.input, op.output);
-          return ops::ActivateGradient{op.channels, d.of(op.output), none, none, d.of(op.epilogue.bias)};
-        }
-        return ops::ActivateGradient{op.channels, d.of(op.output), op.output, d.of(op.input), d.of(op.epilogue.bias)};
-      },
-      [&](const ops::MaxPool& op) -> Op {
-        return ops::MaxPoolGradient{op.window, d.of(op.output), op.winners, d.of(op.input)};
-      },
-      [&](const ops::Drop& op) -> Op {
-        return ops::Drop{op.rate, op.seed, op.stream, d.of(op.output), d.of(op.input)};
-      },
-      [](const auto&) -> Op { throw std::logic_error("an op has no gradient rule"); }};
-
-  for (auto index = std::ssize(graph.ops) - 2; index >= 0; --index) {
-    const Op forward = graph.ops[index];
-    if (d.of(writes_of(forward)[0]) != none) graph.ops.push_back(std::visit(rule, forward));
-  }
-}
+void differentiate(Graph& graph) { Differentiator(graph).run(); }
 
 }  // namespace raylite::graph

@@ -16,11 +16,13 @@ inline constexpr size_t region_count = 7;
 
 struct Value {
   Region region = Region::arena;
-  size_t elements = 0;  ///< In the arena, for one row.
+  size_t elements = 0;  ///< Of one row, if it has rows.
   size_t offset_bytes = 0;
   ElementType type = ElementType::float32;
   /// If not 0, no row outlives its own turn in a stage, so there are only this many: one for each thread.
   int scratch_rows = 0;
+  bool is_per_row = true;  ///< In the arena. Otherwise the pass has one, which is always float32.
+  bool is_trained = false;
 
   /// Threads' rows are kept off each other's cache lines.
   size_t row_bytes() const {

@@ -4,8 +4,9 @@
 #include <optional>
 #include <variant>
 
-#include "models/model.hpp"
-#include "models/optimizer.hpp"
+#include "models/maths.hpp"
+#include "models/preprocess.hpp"
+#include "models/update_rule.hpp"
 
 /// The operations that a step is made of. Each names the values that it reads and writes; `none` marks an absent one.
 namespace raylite::ops {
@@ -21,12 +22,32 @@ struct Window {
   Extent padding = 0;  ///< Above and to the left. The rest follows from `output`.
   Extent output = 0;
   int channels = 0;  ///< Of the input.
+  Extent dilation = 1;
+
+  /// From its first cell to its last.
+  Extent reach() const { return {(size.height - 1) * dilation.height + 1, (size.width - 1) * dilation.width + 1}; }
 
   /// The input with all the padding that a window touches.
   Extent padded() const {
-    return {std::max(input.height + padding.height, (output.height - 1) * strides.height + size.height),
-            std::max(input.width + padding.width, (output.width - 1) * strides.width + size.width)};
+    return {std::max(input.height + padding.height, (output.height - 1) * strides.height + reach().height),
+            std::max(input.width + padding.width, (output.width - 1) * strides.width + reach().width)};
   }
+
+  /// How many cells of that output's window are not padding.
+  constexpr int cells_inside(int y, int x) const {
+    const int top = y * strides.height - padding.height;
+    const int left = x * strides.width - padding.width;
+    return (std::min(top + size.height, input.height) - std::max(top, 0)) *
+           (std::min(left + size.width, input.width) - std::max(left, 0));
+  }
+};
+
+/// A size or a place in a sample.
+struct Box {
+  Extent pixels = 0;
+  int channels = 0;
+
+  constexpr int index(int y, int x, int channel) const { return (y * pixels.width + x) * channels + channel; }
 };
 
 /// What is done to a result on its way out: a bias for each channel, then ReLU.
@@ -37,7 +58,7 @@ struct Epilogue {
 
 /// The batch's pixels, as real numbers.
 struct LoadSamples {
-  float scale;
+  Preprocess preprocess;
   ValueId output;
   auto reads() const { return std::array{none}; }
   auto writes() const { return std::array{output}; }
@@ -46,6 +67,7 @@ struct LoadSamples {
 struct Convolve {
   Window window;
   int filters;
+  int groups;
   ValueId input, kernel, output;
   Epilogue epilogue;
   auto reads() const { return std::array{input, kernel, epilogue.bias}; }
@@ -87,14 +109,109 @@ struct Drop {
   auto writes() const { return std::array{output}; }
 };
 
-/// Softmax cross-entropy against the batch's labels. It starts the backward pass, if there is one.
+/// The mean of each window's cells, padding left out. Turned round, it is its own gradient.
+struct AveragePool {
+  Window window;
+  bool is_turned;
+  ValueId input, output;
+  auto reads() const { return std::array{input}; }
+  auto writes() const { return std::array{output}; }
+};
+
+/// With `output_gradient`, it gives the input's gradient instead.
+struct ApplyCurve {
+  maths::Curve curve;
+  ValueId input, output;
+  ValueId output_gradient = none;
+  auto reads() const { return std::array{input, output_gradient}; }
+  auto writes() const { return std::array{output}; }
+};
+
+/// Adds or multiplies. `right` is repeated if it is one pixel.
+struct Combine {
+  bool multiplies;
+  ValueId left, right, output;
+  Epilogue epilogue;
+  auto reads() const { return std::array{left, right, epilogue.bias}; }
+  auto writes() const { return std::array{output}; }
+};
+
+/// Sums each sample's pixels, times those of any `factor`, into one.
+struct SumPixels {
+  ValueId input, factor, output;
+  auto reads() const { return std::array{input, factor}; }
+  auto writes() const { return std::array{output}; }
+};
+
+/// Copies a sample into one of another size, at a place that may lie outside it. This pads, crops, joins and splits.
+struct Paste {
+  Box from, to, at;
+  bool zeroes_the_rest;
+  ValueId input, output;
+  auto reads() const { return std::array{input}; }
+  auto writes() const { return std::array{output}; }
+};
+
+/// For each channel, over the whole pass: Σf and Σf × (input − centre). Without a `factor`, f is that difference.
+struct SumChannels {
+  int channels;
+  ValueId input, centre, factor, sums;
+  auto reads() const { return std::array{input, centre, factor}; }
+  auto writes() const { return std::array{sums}; }
+};
+
+/// Fills a batch normalization's table; see batch_norm.hpp.
+struct Calibrate {
+  int channels, pixels;
+  float epsilon;
+  ValueId sums, gamma, beta, moving_mean, moving_variance, table, mean_share, variance_share;
+  auto reads() const { return std::array{sums, gamma, beta, moving_mean, moving_variance}; }
+  auto writes() const { return std::array{table, mean_share, variance_share}; }
+};
+
+struct Normalize {
+  int channels;
+  ValueId input, table, output;
+  Epilogue epilogue;
+  auto reads() const { return std::array{input, table, epilogue.bias}; }
+  auto writes() const { return std::array{output}; }
+};
+
+/// The loss against the batch's labels. It starts the backward pass, if there is one.
 struct Score {
-  int classes;
+  Loss loss;
+  int outputs;
   ValueId logits;
-  ValueId totals;  ///< The weighted sums of the losses and of the right answers. Evaluation adds to them.
+  ValueId totals;       ///< The weighted sums of the losses and of the right answers. Evaluation adds to them.
+  ValueId kept_logits;  ///< A copy in float32, for the host.
   ValueId logits_gradient = none;
   auto reads() const { return std::array{logits}; }
-  auto writes() const { return std::array{totals, logits_gradient}; }
+  auto writes() const { return std::array{totals, kept_logits, logits_gradient}; }
+};
+
+/// Adds the pass's share of a regularizer to the loss in `target`; or its slope, if that is the weights' gradient.
+struct Regularize {
+  maths::Penalty penalty;
+  bool is_gradient;
+  ValueId weights, target;
+  auto reads() const { return std::array{weights, target}; }
+  auto writes() const { return std::array{target}; }
+};
+
+struct CalibrateGradient {
+  int channels, pixels;
+  ValueId sums, table, gamma_gradient, beta_gradient;
+  auto reads() const { return std::array{sums, table}; }
+  auto writes() const { return std::array{table, gamma_gradient, beta_gradient}; }
+};
+
+struct NormalizeGradient {
+  int channels;
+  ValueId output_gradient;
+  ValueId input;  ///< Absent where the moving statistics were used, since they do not depend on it.
+  ValueId table, input_gradient;
+  auto reads() const { return std::array{output_gradient, input, table}; }
+  auto writes() const { return std::array{input_gradient}; }
 };
 
 struct MaxPoolGradient {
@@ -107,6 +224,7 @@ struct MaxPoolGradient {
 struct ConvolveGradient {
   Window window;
   int filters;
+  int groups;
   ValueId output_gradient, input, kernel, input_gradient, kernel_gradient;
   /// If set, `output_gradient` is that of this pool over the convolution's output.
   std::optional<Window> pool;
@@ -145,15 +263,38 @@ struct Convert {
   auto writes() const { return std::array{to}; }
 };
 
-/// The only op that changes lasting state. It does nothing unless all gradients are finite.
-struct Update {
-  Adam optimizer;
-  ValueId gradients, weights, slots;
+// Only the rest change lasting state, and only if this one finds all gradients finite.
+struct BeginUpdate {
+  ValueId gradients;
+  auto reads() const { return std::array{gradients}; }
+  auto writes() const { return std::array{none}; }
+};
+
+struct ClipNorm {
+  float limit;
+  ValueId gradients;
+  auto reads() const { return std::array{gradients}; }
+  auto writes() const { return std::array{gradients}; }
+};
+
+struct Optimize {
+  maths::UpdateRule rule;
+  ValueId gradients, weights;
+  ValueId slots;  ///< One after another, each laid out as the weights.
   auto reads() const { return std::array{gradients, weights, slots}; }
   auto writes() const { return std::array{weights, slots}; }
 };
 
-using Op = std::variant<LoadSamples, Convolve, Multiply, Activate, MaxPool, Drop, Score, MaxPoolGradient,
-                        ConvolveGradient, MultiplyGradient, ActivateGradient, Drain, Convert, Update>;
+struct MoveAverage {
+  float momentum;
+  ValueId value, average;
+  auto reads() const { return std::array{value, average}; }
+  auto writes() const { return std::array{average}; }
+};
+
+using Op = std::variant<LoadSamples, Convolve, Multiply, Activate, MaxPool, Drop, AveragePool, ApplyCurve, Combine,
+                        SumPixels, Paste, SumChannels, Calibrate, Normalize, Score, Regularize, CalibrateGradient,
+                        NormalizeGradient, MaxPoolGradient, ConvolveGradient, MultiplyGradient, ActivateGradient, Drain,
+                        Convert, BeginUpdate, ClipNorm, Optimize, MoveAverage>;
 
 }  // namespace raylite::ops

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #ifdef __CUDACC__
 #define RAYLITE_EVERYWHERE __host__ __device__ __forceinline__
@@ -10,12 +11,30 @@
 
 namespace raylite {
 
-struct Adam {
-  static constexpr int slots = 2;  ///< Numbers kept for each weight.
+/// Keras's optimizers, with its arguments and defaults. Each kind reads only its own.
+struct Optimizer {
+  enum class Kind : uint8_t { sgd, adam, adamw, rmsprop, adagrad, adadelta, ftrl };
+  Kind kind = Kind::adam;
 
+  double momentum = 0;
+  bool nesterov = false;
   double beta_1 = 0.9;
   double beta_2 = 0.999;
+  bool amsgrad = false;
+  std::optional<double> rho;  ///< 0.95 for Adadelta, and 0.9 for RMSprop.
+  bool centered = false;
   double epsilon = 1e-7;
+  double initial_accumulator_value = 0.1;
+  double learning_rate_power = -0.5;
+  double l1_regularization_strength = 0;
+  double l2_regularization_strength = 0;
+  double l2_shrinkage_regularization_strength = 0;
+  double beta = 0;
+
+  std::optional<double> weight_decay;  ///< 0.004 for AdamW, and otherwise 0.
+  std::optional<double> clipvalue;
+  std::optional<double> clipnorm;  ///< For each tensor.
+  std::optional<double> global_clipnorm;
 };
 
 /// The optimizer's scalars. They live on the device, so that the host need not wait for a step to start the next.
@@ -33,7 +52,6 @@ struct UpdateState {
   // For the step in hand.
   uint32_t saw_non_finite = 0;
   bool applies = false;
-  float step_size = 0;
   float gradient_scale = 1;
 
   static UpdateState fresh(bool scales_loss) {

@@ -11,6 +11,7 @@ constexpr size_t alignment_bytes = 256;
 size_t aligned(size_t bytes) { return (bytes + alignment_bytes - 1) / alignment_bytes * alignment_bytes; }
 
 size_t arena_bytes(const Graph& graph, const Value& value) {
+  if (!value.is_per_row) return aligned(value.row_bytes());
   return aligned(value.row_bytes() * (value.scratch_rows > 0 ? value.scratch_rows : graph.rows));
 }
 

@@ -1,17 +1,17 @@
 #include "models/replica.hpp"
 
 #include <algorithm>
-#include <cmath>
+
 #include <cstring>
-#include <numeric>
 
 #include "base/device/gpu_module.hpp"
 #include "base/error.hpp"
-#include "base/text.hpp"
+
 #include "models/cpu/backend.hpp"
 #include "models/cuda/backend.hpp"
 #include "models/differentiate.hpp"
 #include "models/plan.hpp"
+#include "models/update.hpp"
 
 namespace raylite {
 namespace {
@@ -30,6 +30,8 @@ bool fits(Shape sample, Shape input) {
   return sample == input;
 }
 
+std::string slot_prefix(size_t index) { return fmt::format("optimizer/{}/", index); }
+
 std::unique_ptr<graph::Backend> make_backend(Device& device, const graph::Arithmetic& arithmetic) {
   if (device.is_host()) return cpu::make_backend();
   using cuda::raylite_cuda_backend;
@@ -43,28 +45,31 @@ Replica::Replica(const Model& model, const ReplicaOptions& options, Device& devi
 
 Replica::Replica(const Model& model, const ReplicaOptions& options, Device& device,
                  std::unique_ptr<graph::Backend> backend)
-    : device_(device), backend_(std::move(backend)), pass_size_(options.batch), input_shape_(model.input) {
+    : device_(device),
+      backend_(std::move(backend)),
+      pass_size_(options.batch),
+      input_shape_(model.input),
+      slot_count_(maths::UpdateRule(options.optimizer).slots()) {
   if (options.batch < 1) throw UsageError("the batch must be at least 1, not {}", options.batch);
   if (const ElementType type = options.arithmetic.precision; type != ElementType::float32 && size_of(type) != 2) {
     throw UsageError("the precision cannot be {}", name_of(type));
   }
-  auto [training, table, classes] = graph::build(model, {options.batch, true, options.pixel_scale, options.seed});
-  auto evaluation = graph::build(model, {options.batch, false, options.pixel_scale}).forward;
+  auto [training, table, outputs, shapes] =
+      graph::build(model, {options.batch, true, options.preprocess, options.seed, options.loss});
+  auto evaluation = graph::build(model, {options.batch, false, options.preprocess, 0, options.loss}).forward;
   table_ = std::move(table);
-  classes_ = classes;
+  outputs_ = outputs;
   backend_->prepare(training);
   backend_->prepare(evaluation);
   graph::differentiate(training);
   const auto training_stages = backend_->lower(training);
   const auto evaluation_stages = backend_->lower(evaluation);
 
-  const size_t flat_bytes = table_.flat_size * sizeof(float);
-  const size_t score_bytes = graph::score_count * sizeof(float);
   allocate(Region::arena, std::max(plan_arena(training, training_stages), plan_arena(evaluation, evaluation_stages)));
-  allocate(Region::weights, flat_bytes);
-  allocate(Region::gradients, flat_bytes + score_bytes, Device::Use::collective);
-  allocate(Region::slots, Adam::slots * flat_bytes);
-  allocate(Region::evaluation, score_bytes);
+  allocate(Region::weights, weights().bytes());
+  allocate(Region::gradients, gradients().bytes(), Device::Use::collective);
+  allocate(Region::slots, slots().bytes());
+  allocate(Region::evaluation, (graph::score_count + pass_size_ * outputs.count) * sizeof(float));
   pass_inputs_.resize(pass_header_words + pass_size_);
   memory_.pass = allocate<graph::PassInputs>(pass_inputs_.size() * sizeof(uint32_t));
   memory_.learning_rate = allocate<float>(sizeof(float));
@@ -72,9 +77,10 @@ Replica::Replica(const Model& model, const ReplicaOptions& options, Device& devi
 
   if (const ElementType type = options.exchange_type; type != ElementType::float32) {
     if (size_of(type) != 2) throw UsageError("gradients cannot be exchanged as {}", name_of(type));
-    allocate(Region::compressed, table_.flat_size * size_of(type), Device::Use::collective);
-    decompress_ = bind_op({{Region::compressed, table_.flat_size, 0, type}, {Region::gradients, table_.flat_size}},
-                          ops::Convert{0, 1});
+    allocate(Region::compressed, table_.trained_size * size_of(type), Device::Use::collective);
+    decompress_ =
+        bind_op({{Region::compressed, table_.trained_size, 0, type}, {Region::gradients, table_.trained_size}},
+                ops::Convert{0, 1});
   }
   size_t bucket_end = gradients().count;
   const size_t bucket_bytes = options.has_peers ? backend_->bucket_bytes() : SIZE_MAX;
@@ -84,12 +90,25 @@ Replica::Replica(const Model& model, const ReplicaOptions& options, Device& devi
     bucket_end = first;
   }
   evaluate_ = backend_->bind(evaluation_stages, {evaluation, memory_});
-  update_ = bind_op({{Region::gradients, gradients().count}, {Region::weights, table_.flat_size}, {Region::slots}},
-                    ops::Update{options.optimizer, 0, 1, 2});
+  graph::Graph update = graph::build_update(table_, options.optimizer);
+  update_ = backend_->bind(backend_->lower(update), {update, memory_});
+  initialize(options);
+}
 
+void Replica::initialize(const ReplicaOptions& options) {
   const auto fresh = UpdateState::fresh(options.arithmetic.precision == ElementType::float16);
   device_.upload(memory_.update, &fresh, sizeof fresh);
-  device_.upload(weights().data, table_.initial_weights(options.seed).data(), flat_bytes);
+  const auto fill = [&](const Elements& target, const Initializer& initializer, const Shape& shape, uint64_t item) {
+    std::vector<float> values(target.count);
+    initializer.fill(values, shape, options.seed, item);
+    device_.upload(target.data, values.data(), target.bytes());
+  };
+  for (uint64_t item = 0; const graph::Parameter& parameter : table_.parameters) {
+    fill(weights().slice(parameter.offset, element_count(parameter.shape)), parameter.initializer, parameter.shape,
+         item++);
+  }
+  if (const float start = maths::UpdateRule(options.optimizer).first_slot(); start != 0)
+    fill(slot(0), Initializer::constant(start), {}, 0);
 }
 
 Elements Replica::region(Region region, size_t count) const {
@@ -106,16 +125,17 @@ graph::Launch Replica::bind_op(std::vector<graph::Value> values, const graph::Op
 
 Replica::Bucket Replica::make_bucket(graph::Launch launch, size_t first, size_t end, ElementType exchange_type) {
   if (exchange_type == ElementType::float32) return {std::move(launch), {}, {gradients().slice(first, end - first)}};
-  const size_t count = std::min(end, table_.flat_size) - first;
-  Elements compressed = region(Region::compressed, table_.flat_size);
+  const size_t exact = std::clamp(table_.trained_size, first, end);  // Statistics and scores need their digits.
+  const size_t count = exact - first;
+  if (count == 0) return make_bucket(std::move(launch), first, end, ElementType::float32);
+  Elements compressed = region(Region::compressed, table_.trained_size);
   compressed.type = exchange_type;
   Bucket bucket{std::move(launch),
                 bind_op({{Region::gradients, count, first * sizeof(float)},
                          {Region::compressed, count, first * size_of(exchange_type), exchange_type}},
                         ops::Convert{0, 1}),
                 {compressed.slice(first, count)}};
-  if (end > table_.flat_size)
-    bucket.slices.push_back(gradients().slice(table_.flat_size, graph::score_count));  // They need their digits.
+  if (end > exact) bucket.slices.push_back(gradients().slice(exact, end - exact));
   return bucket;
 }
 
@@ -125,9 +145,9 @@ void Replica::check(const Samples& samples) const {
     throw Error("the model takes inputs of {}, but the samples are {}", describe(input_shape_),
                 describe(samples.shape()));
   }
-  if (samples.largest_label() >= classes_) {
-    throw Error("the data has the label {}, but the model's {} outputs stand for the labels 0 to {}",
-                samples.largest_label(), classes_, classes_ - 1);
+  if (samples.largest_label() >= outputs_.classes()) {
+    throw Error("the data has the label {}, but the model's outputs stand for the labels 0 to {}",
+                samples.largest_label(), outputs_.classes() - 1);
   }
 }
 
@@ -136,8 +156,12 @@ void Replica::begin_pass(Samples& samples, const Batch& batch) {
   const std::span indices = std::span(pass_inputs_).subspan(pass_header_words, batch.indices.size());
   std::ranges::copy(batch.indices, indices.begin());
   const auto [pixels, labels] = samples.select(indices);
-  const graph::PassInputs inputs{pixels, labels, batch.position, static_cast<int32_t>(indices.size()),
-                                 1 / static_cast<float>(std::max<size_t>(batch.global_size, 1))};
+  const graph::PassInputs inputs{pixels,
+                                 labels,
+                                 batch.position,
+                                 static_cast<int32_t>(indices.size()),
+                                 1 / static_cast<float>(std::max<size_t>(batch.global_size, 1)),
+                                 samples.type() == ElementType::float32};
   std::memcpy(pass_inputs_.data(), &inputs, sizeof inputs);
   device_.upload(memory_.pass, pass_inputs_.data(), sizeof inputs + indices.size_bytes());
 }
@@ -180,26 +204,38 @@ void Replica::apply(float learning_rate) {
 }
 
 Scores Replica::training_scores() const {
-  const auto scores = gradients().slice(table_.flat_size, graph::score_count).to_vector<float>();
+  const auto scores = gradients().slice(table_.reduced_size, graph::score_count).to_vector<float>();
   return {scores[0], scores[1]};
 }
 
-Scores Replica::evaluate(Samples& samples, size_t first, size_t last) {
+size_t Replica::evaluate_pass(Samples& samples, std::span<const uint32_t>& indices) {
+  const size_t rows = std::min(pass_size_, indices.size());
+  begin_pass(samples, {.indices = indices.first(rows), .global_size = 1});
+  evaluate_();
+  indices = indices.subspan(rows);
+  return rows;
+}
+
+Scores Replica::evaluate(Samples& samples, std::span<const uint32_t> indices) {
   const Elements totals = region(Region::evaluation, graph::score_count);
   Scores sums;
-  std::vector<uint32_t> indices;
-  while (first < last) {
+  while (!indices.empty()) {
     device_.upload(totals.data, std::array<float, graph::score_count>{}.data(), totals.bytes());
-    for (size_t pass = 0; pass < passes_between_readings && first < last; ++pass, first += indices.size()) {
-      indices.resize(std::min(pass_size_, last - first));
-      std::iota(indices.begin(), indices.end(), first);
-      begin_pass(samples, {.indices = indices, .global_size = 1});
-      evaluate_();
-    }
+    for (size_t pass = 0; pass < passes_between_readings && !indices.empty(); ++pass) evaluate_pass(samples, indices);
     const auto read = totals.to_vector<float>();
     sums = {sums.loss + read[0], sums.accuracy + read[1]};
   }
   return sums;
+}
+
+std::vector<float> Replica::logits(Samples& samples, std::span<const uint32_t> indices) {
+  std::vector<float> all;
+  while (!indices.empty()) {
+    const size_t rows = evaluate_pass(samples, indices);
+    std::ranges::copy(region(Region::evaluation, 0).slice(graph::score_count, rows * outputs_.count).to_vector<float>(),
+                      std::back_inserter(all));
+  }
+  return all;
 }
 
 UpdateState Replica::update_state() const {
@@ -210,20 +246,17 @@ UpdateState Replica::update_state() const {
 
 std::vector<Tensor> Replica::tensors(const Elements& flat) const {
   std::vector<Tensor> tensors;
-  for (const auto& [name, shape, offset, limit] : table_.parameters) {
-    tensors.push_back({name, shape, flat.slice(offset, element_count(shape)).to_vector<float>()});
+  for (const graph::Parameter& parameter : table_.parameters) {
+    if (parameter.offset + parameter.padded_size() > flat.count) continue;
+    tensors.push_back({parameter.name, parameter.shape,
+                       flat.slice(parameter.offset, element_count(parameter.shape)).to_vector<float>()});
   }
   return tensors;
 }
 
 std::vector<Tensor> Replica::state() const {
   std::vector<Tensor> all = tensors(weights());
-  for (size_t slot = 0; slot < Adam::slots; ++slot) {
-    for (Tensor& tensor : tensors(slots().slice(slot * table_.flat_size, table_.flat_size))) {
-      tensor.name = fmt::format("optimizer/{}/{}", slot, tensor.name);
-      all.push_back(std::move(tensor));
-    }
-  }
+  for (size_t index = 0; index < slot_count_; ++index) add_prefixed(all, slot_prefix(index), tensors(slot(index)));
   return all;
 }
 
@@ -233,45 +266,24 @@ std::vector<Elements> Replica::state_buffers() const {
           {reinterpret_cast<std::byte*>(memory_.update), sizeof(UpdateState), ElementType::uint8, device_}};
 }
 
-void Replica::load(const std::vector<Tensor>& tensors) { load_into(weights(), tensors); }
+void Replica::load(const std::vector<Tensor>& tensors, std::string_view fresh) { load_into(weights(), tensors, fresh); }
 
-void Replica::load_state(const std::vector<Tensor>& tensors, UpdateState update) {
-  std::vector<Tensor> rest = tensors;
-  for (size_t slot = 0; slot < Adam::slots; ++slot) {
-    const std::string prefix = fmt::format("optimizer/{}/", slot);
-    std::vector<Tensor> own;
-    std::erase_if(rest, [&](const Tensor& tensor) {
-      if (tensor.name.starts_with(prefix))
-        own.push_back({tensor.name.substr(prefix.size()), tensor.shape, tensor.values});
-      return tensor.name.starts_with(prefix);
-    });
-    load_into(slots().slice(slot * table_.flat_size, table_.flat_size), own);
-  }
-  load(rest);
+void Replica::load_state(std::vector<Tensor> tensors) {
+  for (size_t index = 0; index < slot_count_; ++index)
+    load_into(slot(index), take_prefixed(tensors, slot_prefix(index)));
+  load(tensors);
+}
+
+void Replica::set_update_state(UpdateState update) {
   update.scales_loss = update_state().scales_loss;
   device_.upload(memory_.update, &update, sizeof update);
 }
 
-void Replica::load_into(const Elements& target, const std::vector<Tensor>& tensors) {
-  std::vector<float> flat(table_.flat_size);
-  std::vector<std::string> names;
-  for (const auto& [name, shape, offset, limit] : table_.parameters) {
-    const auto tensor = std::ranges::find(tensors, names.emplace_back(name), &Tensor::name);
-    if (tensor == tensors.end()) throw Error("the tensor {} is missing", name);
-    if (tensor->shape != shape || tensor->values.size() != element_count(shape)) {
-      throw Error("the tensor {} is {}, but the model needs {}", name, describe(tensor->shape), describe(shape));
-    }
-    if (!std::ranges::all_of(tensor->values, [](float value) { return std::isfinite(value); })) {
-      throw Error("the tensor {} holds NaN or infinity", name);
-    }
-    std::ranges::copy(tensor->values, &flat[offset]);
+void Replica::load_into(const Elements& target, const std::vector<Tensor>& tensors, std::string_view fresh) {
+  for (const auto& [parameter, tensor] : table_.match(tensors, target.count, fresh)) {
+    device_.upload(target.slice(parameter->offset, 0).data, tensor->values.data(),
+                   tensor->values.size() * sizeof(float));
   }
-  for (const Tensor& tensor : tensors) {
-    if (std::ranges::count(names, tensor.name) == 0) {
-      throw Error("the model has no tensor {}; {}", tensor.name, suggest(tensor.name, names));
-    }
-  }
-  device_.upload(target.data, flat.data(), target.bytes());
 }
 
 }  // namespace raylite

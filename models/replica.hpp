@@ -8,10 +8,11 @@ namespace raylite {
 
 struct ReplicaOptions {
   int batch = 128;  ///< The most samples in one pass.
-  Adam optimizer;
+  Optimizer optimizer;
   uint64_t seed = 0;  ///< For the initial weights and for dropout.
-  float pixel_scale = 1.0F / 255;
-  bool has_peers = true;  ///< Without any there is nothing to overlap, so the gradients come as one slice.
+  Preprocess preprocess = Preprocess::unit();
+  std::optional<Loss> loss;  ///< By default, binary for a lone output.
+  bool has_peers = true;     ///< Without any there is nothing to overlap, so the gradients come as one slice.
   /// With a 16-bit type, `on_ready` gets the gradients in that, and `apply` takes them back from there.
   ElementType exchange_type = ElementType::float32;
   graph::Arithmetic arithmetic;  ///< The CPU always computes in float32. With float16 the loss is scaled on any device.
@@ -40,8 +41,8 @@ class Replica {
 
   /// Flat, with zeros between tensors.
   Elements weights() const { return region(graph::Region::weights, table_.flat_size); }
-  /// Laid out as the weights, and then the step's scores. Sum them over workers before `apply`.
-  Elements gradients() const { return region(graph::Region::gradients, table_.flat_size + graph::score_count); }
+  /// Laid out as the weights that are not frozen, and then the step's scores. Sum them over workers before `apply`.
+  Elements gradients() const { return region(graph::Region::gradients, table_.reduced_size + graph::score_count); }
 
   /// Throws unless their shape and labels suit the model.
   void check(const Samples& samples) const;
@@ -54,17 +55,23 @@ class Replica {
 
   /// Of the last step's batch, as trained on.
   Scores training_scores() const;
-  /// Sums over the samples from `first` up to `last`, not means, so that workers can add theirs.
-  Scores evaluate(Samples& samples, size_t first, size_t last);
+  /// Sums over those samples, not means, so that workers can add theirs.
+  Scores evaluate(Samples& samples, std::span<const uint32_t> indices);
+  /// The last layer's outputs for each of those samples, before any softmax or sigmoid.
+  std::vector<float> logits(Samples& samples, std::span<const uint32_t> indices);
   UpdateState update_state() const;
 
-  size_t parameter_count() const { return table_.count(); }
+  const Shape& input_shape() const { return input_shape_; }
+  const graph::ParameterTable& table() const { return table_; }
+  const graph::Outputs& outputs() const { return outputs_; }
+  /// Those that a flat buffer is long enough to hold.
   std::vector<Tensor> tensors(const Elements& flat) const;
   /// The weights, and then the optimizer's state as "optimizer/<slot>/<weight>".
   std::vector<Tensor> state() const;
-  /// Every weight must be there with its shape, and nothing else.
-  void load(const std::vector<Tensor>& tensors);
-  void load_state(const std::vector<Tensor>& tensors, UpdateState update);
+  /// Every weight must be there with its shape, and nothing else. Those of the `fresh` layer are left as they are.
+  void load(const std::vector<Tensor>& tensors, std::string_view fresh = {});
+  void load_state(std::vector<Tensor> tensors);
+  void set_update_state(UpdateState update);
 
   /// All that lasts from one step to the next. It changes only in `apply`.
   std::vector<Elements> state_buffers() const;
@@ -77,7 +84,11 @@ class Replica {
   };
 
   Elements region(graph::Region region, size_t count) const;
-  Elements slots() const { return region(graph::Region::slots, Adam::slots * table_.flat_size); }
+  Elements slots() const { return region(graph::Region::slots, slot_count_ * table_.trained_size); }
+  Elements slot(size_t index) const { return slots().slice(index * table_.trained_size, table_.trained_size); }
+  void initialize(const ReplicaOptions& options);
+  /// Takes its samples off the front of `indices`, and returns how many.
+  size_t evaluate_pass(Samples& samples, std::span<const uint32_t>& indices);
   void allocate(graph::Region region, size_t bytes, Device::Use use = Device::Use::local);
   template <class T>
   T* allocate(size_t bytes) {
@@ -85,14 +96,15 @@ class Replica {
   }
   graph::Launch bind_op(std::vector<graph::Value> values, const graph::Op& op);
   Bucket make_bucket(graph::Launch launch, size_t first, size_t end, ElementType exchange_type);
-  void load_into(const Elements& target, const std::vector<Tensor>& tensors);
+  void load_into(const Elements& target, const std::vector<Tensor>& tensors, std::string_view fresh = {});
   void begin_pass(Samples& samples, const Batch& batch);
 
   Device& device_;
   std::unique_ptr<graph::Backend> backend_;
   size_t pass_size_;
   Shape input_shape_;
-  int classes_ = 0;
+  graph::Outputs outputs_;
+  size_t slot_count_;
   graph::ParameterTable table_;
   std::vector<Allocation> allocations_;
   graph::Memory memory_;

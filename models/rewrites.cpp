@@ -41,6 +41,7 @@ void pool_before_activating(Graph& graph) {
   for_each_pair<ops::Activate, ops::MaxPool>(graph, [&](Op& first, Op& second) -> Op* {
     auto activate = std::get<ops::Activate>(first);
     auto pool = std::get<ops::MaxPool>(second);
+    if (activate.channels != pool.window.channels) return nullptr;  // A Reshape lies between them.
     const ValueId between = graph.add(graph.values[pool.output]);
     pool.input = std::exchange(activate.input, between);
     activate.output = std::exchange(pool.output, between);
@@ -57,12 +58,16 @@ void activate_in_epilogue(Graph& graph) {
 template void activate_in_epilogue<ops::Convolve>(Graph&);
 template void activate_in_epilogue<ops::Multiply>(Graph&);
 template void activate_in_epilogue<ops::MaxPool>(Graph&);
+template void activate_in_epilogue<ops::Normalize>(Graph&);
+template void activate_in_epilogue<ops::Combine>(Graph&);
 
 void sparse_gradient_behind_pool(Graph& graph) {
   for_each_pair<ops::MaxPoolGradient, ops::ConvolveGradient>(graph, [](Op& first, Op& second) -> Op* {
     const auto& pool = std::get<ops::MaxPoolGradient>(first);
     auto& convolve = std::get<ops::ConvolveGradient>(second);
-    if (convolve.pool) return nullptr;
+    const bool is_plain =
+        convolve.groups == 1 && convolve.window.dilation == 1 && pool.window.input == convolve.window.output;
+    if (convolve.pool || !is_plain || pool.window.strides.area() < 4) return nullptr;
     convolve.output_gradient = pool.output_gradient;
     convolve.pool = pool.window;
     convolve.winners = pool.winners;

@@ -9,7 +9,7 @@ namespace raylite::graph {
 /// before differentiating. It also leaves the pool next to the convolution, for `sparse_gradient_behind_pool`.
 void pool_before_activating(Graph& graph);
 
-/// A convolution, product or pool applies its own bias and ReLU.
+/// An op applies the bias and ReLU that follow it.
 template <class Producer>
 void activate_in_epilogue(Graph& graph);
 

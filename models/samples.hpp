@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/device/device.hpp"
-#include "models/model.hpp"
+#include "models/shape.hpp"
 
 namespace raylite {
 
@@ -10,16 +10,25 @@ namespace raylite {
 /// Otherwise each batch is prefetched.
 class Samples {
  public:
-  Samples(Shape shape, std::span<const uint8_t> pixels, std::span<const int32_t> labels, Device& device = host_device(),
-          double resident_share = 0.5);
+  static constexpr double default_resident_share = 0.5;
+
+  /// The pixels are bytes or floats.
+  template <class Pixels>
+  Samples(Shape shape, const Pixels& pixels, std::span<const int32_t> labels, Device& device = host_device(),
+          double resident_share = default_resident_share)
+      : Samples(std::move(shape), element_type_of<std::ranges::range_value_t<Pixels>>(),
+                std::as_bytes(std::span(pixels)), labels, device, resident_share) {}
+  Samples(Shape shape, ElementType type, std::span<const std::byte> pixels, std::span<const int32_t> labels,
+          Device& device, double resident_share);
 
   size_t size() const { return labels_.size(); }
   const Shape& shape() const { return shape_; }
+  ElementType type() const { return type_; }
   int32_t largest_label() const { return largest_label_; }
   Device& device() const { return device_; }
 
   struct OnDevice {
-    const uint8_t* pixels;
+    const std::byte* pixels;
     const int32_t* labels;
   };
   /// Where the device finds these samples in its next pass. It may change `indices` to suit.
@@ -29,7 +38,8 @@ class Samples {
   OnDevice prefetch(std::span<uint32_t> indices);
 
   Shape shape_;
-  std::span<const uint8_t> pixels_;
+  ElementType type_;
+  std::span<const std::byte> pixels_;
   std::span<const int32_t> labels_;
   Device& device_;
   int32_t largest_label_ = 0;

@@ -9,6 +9,7 @@ test_files = [
   'cluster/jobs',
   'cluster/network',
   'cluster/nodes',
+  'cluster/own_data',
   'cluster/programs',
   'cluster/repl',
   'cluster/training',
@@ -25,7 +26,9 @@ test_files = [
   'trainer/data',
   'trainer/download',
   'trainer/elastic_group',
+  'trainer/images',
   'trainer/job',
+  'trainer/records',
   'trainer/worker_group',
 ]
 
@@ -34,6 +37,7 @@ test_sources = files(
   'fuzz/decoders.cpp',
   'models/reference.cpp',
   'support/hosts.cpp',
+  'support/images.cpp',
   'support/jobs.cpp',
   'support/sandbox.cpp',
 )
@@ -57,7 +61,7 @@ tests = executable(
   test_sources,
   cpp_pch: 'support/precompiled.hpp',
   link_whole: test_main,
-  dependencies: [trainer_dep, node_dep, catch, json, highway, httplib],
+  dependencies: [trainer_dep, node_dep, catch, json, highway, httplib, dependency('libpng')],
   override_options: ['optimization=1'],
 )
 

@@ -19,13 +19,17 @@ size_t checksum_position(std::string_view bytes) {
   return at + key.size();
 }
 
-void for_each_number(auto& checkpoint, const auto& visit) {
+void for_each_number(auto& checkpoint, bool has_best, const auto& visit) {
   visit("step", checkpoint.update.steps);
   visit("updates", checkpoint.update.updates);
   visit("loss_scale", checkpoint.update.loss_scale);
   visit("sound_streak", checkpoint.update.sound_streak);
   visit("overflow_streak", checkpoint.update.overflow_streak);
   visit("train_samples", checkpoint.train_samples);
+  if (!has_best) return;
+  visit("best_step", checkpoint.best.step);
+  visit("best_score", checkpoint.best.score);
+  visit("evaluations_since_best", checkpoint.best.evaluations_since);
 }
 
 template <class T>
@@ -37,18 +41,20 @@ void read_number(Metadata& metadata, const std::string& key, T& number) {
 
 }  // namespace
 
-std::vector<Tensor> Checkpoint::weights() && {
-  std::erase_if(tensors, [](const Tensor& tensor) { return tensor.name.starts_with("optimizer/"); });
-  return std::move(tensors);
+std::vector<Tensor> Checkpoint::take_weights() {
+  auto best_weights = take_prefixed(tensors, best_prefix);
+  take_prefixed(tensors, "optimizer/");
+  return best_weights.empty() ? std::move(tensors) : std::move(best_weights);
 }
 
-std::string Checkpoint::encode() const {
+std::string Checkpoint::encode() && {
   Metadata metadata{{"checksum", blank_checksum},
                     {"format_version", std::to_string(format_version)},
                     {"data_fingerprint", data_fingerprint}};
-  for_each_number(*this, [&](const char* key, auto number) { metadata[key] = fmt::format("{}", number); });
+  for_each_number(*this, best.step != 0,
+                  [&](const char* key, auto number) { metadata[key] = fmt::format("{}", number); });
   if (learning_rate) metadata["learning_rate"] = fmt::format("{}", *learning_rate);
-  std::string bytes = to_safetensors(tensors, metadata);
+  std::string bytes = to_safetensors(std::move(tensors), metadata);
   bytes.replace(checksum_position(bytes), blank_checksum.size(), fingerprint(bytes));
   return bytes;
 }
@@ -64,7 +70,8 @@ Checkpoint Checkpoint::decode(std::string bytes) {
   if (fingerprint(bytes.replace(at, blank_checksum.size(), blank_checksum)) != metadata["checksum"]) {
     throw Error("it is damaged: its checksum differs");
   }
-  for_each_number(checkpoint, [&](const char* key, auto& number) { read_number(metadata, key, number); });
+  for_each_number(checkpoint, metadata.contains("best_step"),
+                  [&](const char* key, auto& number) { read_number(metadata, key, number); });
   if (metadata.contains("learning_rate")) read_number(metadata, "learning_rate", checkpoint.learning_rate.emplace());
   checkpoint.data_fingerprint = metadata["data_fingerprint"];
   return checkpoint;

@@ -27,7 +27,7 @@ void Checkpointer::take(Checkpoint checkpoint, int64_t request) {
     }
     checkpoint.data_fingerprint = data_fingerprint_.get();
     try {
-      return actors::StoredObject::put(checkpoint.encode());
+      return actors::StoredObject::put(std::move(checkpoint).encode());
     } catch (const Error& error) {
       event_.value().set("failure", error.what());
       return actors::StoredObject();

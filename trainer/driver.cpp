@@ -9,6 +9,7 @@
 #include "models/formats/safetensors.hpp"
 #include "trainer/checkpointer.hpp"
 #include "trainer/control.hpp"
+#include "trainer/data_watch.hpp"
 #include "trainer/loop.hpp"
 #include "trainer/resume.hpp"
 #include "trainer/schedule.hpp"
@@ -42,15 +43,18 @@ class Driver {
     submission_ = wire::decode<Submission>(runtime_.input());
     if (runtime_.restarts() > 0 && submission_.mode == Mode::fresh) submission_.mode = Mode::resume;
     job_ = parse_job(submission_.job_toml, "the submitted job", "/");
-    if (submission_.mode == Mode::fresh) RunFolder::check_is_free(submission_.out);
-    plan_.inputs = gather_inputs(job_, cluster_.access());
     plan_.only_evaluates = submission_.mode == Mode::evaluate;
+    RunFolder& folder = folder_.emplace(submission_.out);
+    const bool goes_on =
+        plan_.only_evaluates || (submission_.mode == Mode::resume && RunFolder::trace_of_a_run(folder.path()));
+    goes_on ? inherit_reading(job_, folder, plan_.only_evaluates) : RunFolder::check_is_free(folder.path());
+    plan_.inputs = gather_inputs(job_, cluster_);
+    data_watch_.emplace(plan_.inputs);
 
     signals_.emplace(std::initializer_list<int>{SIGTERM, SIGINT});
-    const RunFolder& folder = folder_.emplace(submission_.out);
-    if (submission_.mode == Mode::fresh) RunFolder::check_is_free(submission_.out);
-    if (submission_.mode == Mode::resume) prepare_to_resume(job_, plan_.inputs.model_json, folder);
-    if (plan_.only_evaluates) prepare_to_evaluate(job_, plan_.inputs.model_json, folder);
+    folder.claim();
+    goes_on ? check_same_model(folder, plan_.inputs.model_json) : RunFolder::check_is_free(folder.path());
+    if (goes_on && !plan_.only_evaluates) continue_recipe(job_, folder);
 
     options_ = staff(job_, runtime_.nodes(), runtime_.restarts() > 0 ? for_ever : submission_.wait_seconds);
     options_.on_event = [this](const Event& event) { take_event(event); };
@@ -73,6 +77,7 @@ class Driver {
         plan_.first_step = saved->checkpoint.update.steps;
       } else if (plan_.only_evaluates) {
         plan_.inputs.weights = cluster_.share(folder_->weights_file());
+        plan_.inputs.fresh_layer.clear();
       }
       const int64_t furthest_before = furthest_step_;
       try {
@@ -146,8 +151,9 @@ class Driver {
       is_waiting_ = true;
       cluster_.note_job({.note = event.text("message")});
     }
-    if (kind == "step") check_data_is_unchanged();
-    if (kind == "eval" && request == 0 && std::exchange(evaluated_step_, step) == step)
+    if (const auto file = kind == "step" ? data_watch_->changed_file() : std::nullopt)
+      stop(*file + " changed during the run, which stopped");
+    if (kind == "eval" && request == 0 && std::exchange(evaluated_steps_[event.text("split")], step) == step)
       return;  // Repeated after a failure.
     if (kind == "checkpoint") save_checkpoint(event);
     if (event.kind() != "reply" && event.kind() != "refusal") emit(event);
@@ -170,17 +176,11 @@ class Driver {
     if (!plan_.only_evaluates) folder_->begin(plan_.job_toml, plan_.inputs.model_json);
     emit(event.set("job", runtime_.job())
              .set("dataset", plan_.inputs.dataset)
-             .set("preprocess", job_.data.preprocess)
+             .set("preprocess", name_of(job_.data.preprocess.value()))
              .set("workers", workers)
              .set("device", options_.gpus > 0 ? "cuda" : "cpu")
              .set("collective", std::string(name_of(group_->lineup().choice.kind)))
              .set("resumed_from", plan_.checkpoint ? Event::Value(plan_.first_step) : Event::Value()));
-  }
-
-  void check_data_is_unchanged() {
-    for (const store::Blob& file : plan_.inputs.data_files()) {
-      if (!file.is_here()) stop(file.path + " changed during the run, which stopped");
-    }
   }
 
   /// Training goes on if one cannot be saved, since the next may be. Turns the event into a refusal then.
@@ -204,7 +204,8 @@ class Driver {
     const RankResult& first = results.at(0);
     if (!plan_.only_evaluates) {
       if (saved_step_ != first.steps) throw Error("{}", save_failure_);
-      write_file(folder_->weights_file(), to_safetensors(Checkpoint::decode(read_file(last_checkpoint_)).weights()));
+      write_file(folder_->weights_file(),
+                 to_safetensors(Checkpoint::decode(read_file(last_checkpoint_)).take_weights()));
     }
     for (size_t rank = 1; rank < results.size(); ++rank) {
       if (results[rank].fingerprint != first.fingerprint)
@@ -221,6 +222,8 @@ class Driver {
         .set("identical_replicas", results.size());
     if (!plan_.only_evaluates) done.set("weights", folder_->weights_file().string());
     if (first.accuracy) done.set("accuracy", *first.accuracy);
+    if (first.best_step != 0) done.set("best_step", first.best_step);
+    if (first.has_stopped_early) done.set("stopped_early", 1);
     if (const auto& choice = group_->lineup().choice; choice.is_fallback) done.set("note", choice.describe());
     emit(done);
   }
@@ -241,6 +244,7 @@ class Driver {
   Submission submission_;
   Job job_;
   Plan plan_;
+  std::optional<DataWatch> data_watch_;
   GroupOptions options_;
   std::optional<SignalQueue> signals_;
   std::optional<RunFolder> folder_;
@@ -252,7 +256,7 @@ class Driver {
   bool is_ending_ = false;
   std::set<std::string> announced_;
   int64_t furthest_step_ = 0;
-  int64_t evaluated_step_ = -1;
+  std::map<std::string, int64_t> evaluated_steps_;
   int64_t saved_step_ = -1;
   fs::path last_checkpoint_;
   std::string save_failure_;

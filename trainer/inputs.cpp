@@ -1,38 +1,22 @@
 #include "trainer/inputs.hpp"
 
+#include "actors/object.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "models/build.hpp"
-#include "models/formats/keras.hpp"
+#include "models/formats/safetensors.hpp"
 #include "trainer/builtin/files.hpp"
 #include "trainer/data/download.hpp"
 #include "trainer/data/idx.hpp"
+#include "trainer/data/image_folder.hpp"
 #include "trainer/data/public_sets.hpp"
+#include "trainer/data/tfrecord.hpp"
+#include "trainer/model_source.hpp"
 
 namespace raylite::trainer {
 namespace {
 
-constexpr size_t max_model_bytes = 8 << 20;
 constexpr std::string_view sample_name = "mnist-sample";
-
-std::string read_model(const Job& job) {
-  const std::string& source = job.model.source;
-  std::string json;
-  if (const auto builtin = builtin_files().find(source + ".json"); builtin != builtin_files().end()) {
-    json = builtin->second;
-  } else if (fs::exists(source)) {
-    json = as_usage_error([&] { return read_file(source, max_model_bytes); });
-  } else {
-    throw UsageError("model.source: there is no file {}, and no such built-in model; {}", source,
-                     suggest(fs::path(source).filename().string(), builtin_names(".json")));
-  }
-  try {
-    graph::build(model_from_keras(json), {.rows = job.train.batch});
-  } catch (const Error& error) {
-    throw UsageError("{}: {}", source, error.what());
-  }
-  return json;
-}
 
 fs::path unpack_sample(const fs::path& parent) {
   fs::path folder = parent / sample_name;
@@ -57,30 +41,78 @@ fs::path find_data_folder(Job& job, const scheduler::Access& node) {
 }
 
 /// Other sets use MNIST's file names, so a folder that the user chose is named for what it holds.
-std::string name_of_data(const store::Blob& images) {
+std::string name_of_data(const Job& job, const fs::path& folder, const store::Blob& first_file) {
   const auto& published = data::mnist().files[0];
-  if (images.size == published.bytes) return data::mnist().name;
-  if (images.size == builtin_files().at(published.name).size()) return std::string(sample_name);
-  return fs::path(images.path).lexically_normal().parent_path().filename();
+  if (job.data.format != DataFormat::idx)
+    return (folder / job.data.train / "").lexically_normal().parent_path().filename();
+  if (first_file.size == published.bytes) return data::mnist().name;
+  if (first_file.size == builtin_files().at(published.name).size()) return std::string(sample_name);
+  return fs::path(first_file.path).lexically_normal().parent_path().filename();
+}
+
+store::Blob catalog_of(const Job& job, const fs::path& folder, const std::string& path,
+                       const actors::Cluster& cluster) {
+  const std::string& origin = cluster.access().agent_address;
+  data::Catalog::Builder catalog;
+  if (job.data.format == DataFormat::idx) {
+    const auto [images, labels] = data::find_idx(folder / path);
+    for (const fs::path& file : {images, labels})
+      catalog.add(as_usage_error([&] { return store::Blob::of(file, origin); }));
+  } else {
+    catalog = job.data.format == DataFormat::images ? data::list_images(folder / path, job.data.class_names, origin)
+                                                    : data::list_records(folder, path, cluster.store(), origin);
+    if (catalog.size() == 0) throw UsageError("{} holds no samples", (folder / path).string());
+  }
+  return actors::StoredObject::put(catalog.encode()).blob;
+}
+
+int count_classes(const Job& job, const data::Catalog& train, const data::Records& records) {
+  auto count = static_cast<int64_t>(job.data.class_names.size());
+  if (count == 0 && job.data.format == DataFormat::tfrecord)
+    count = std::min<int64_t>(records.largest_label(), INT32_MAX) + 1;
+  if (count == 0) count = std::ranges::max(data::read_idx({train.file(0).path}, {train.file(1).path}).labels) + 1;
+  if (count < 2 || count >= 100'000'000) throw UsageError("model.classes: the data has {} classes", count);
+  return static_cast<int>(count);
+}
+
+void check_classes(const Job& job, const Model& model) {
+  const int outputs = graph::build(model).outputs.classes();
+  const auto classes = std::ssize(job.data.class_names);
+  if (classes == 0 || classes == outputs) return;
+  const auto mismatch = fmt::format(
+      "the model tells {} classes apart, and the data has {}; set model.classes = \"auto\"", outputs, classes);
+  if (classes > outputs) throw UsageError("{}", mismatch);
+  log::warning("{}", mismatch);
 }
 
 }  // namespace
 
-Inputs gather_inputs(Job& job, const scheduler::Access& node) {
-  const auto blob = [&](const fs::path& file) {
-    return as_usage_error([&] { return store::Blob::of(file, node.agent_address); });
-  };
-  Inputs inputs{.model_json = read_model(job)};
-  if (!job.model.weights.empty()) inputs.weights = blob(job.model.weights);
+Inputs gather_inputs(Job& job, const actors::Cluster& cluster) {
+  StartingModel start = StartingModel::load(job);
+  const fs::path folder = find_data_folder(job, cluster.access());
+  if (job.data.format == DataFormat::images && job.data.class_names.empty())
+    job.data.class_names = data::classes_in(folder / job.data.train);
+  Inputs inputs{.train = catalog_of(job, folder, job.data.train, cluster)};
+  if (job.data.validation && !job.data.validation->path.empty())
+    inputs.validation = catalog_of(job, folder, job.data.validation->path, cluster);
+  if (!job.data.test.empty()) inputs.test = catalog_of(job, folder, job.data.test, cluster);
 
-  const fs::path folder = find_data_folder(job, node);
-  const auto split = [&](const std::string& images_name) {
-    const auto [images, labels] = data::find_idx(folder / images_name);
-    return SplitFiles{blob(images), blob(labels)};
-  };
-  inputs.train = split(job.data.train);
-  if (!job.data.test.empty()) inputs.test = split(job.data.test);
-  inputs.dataset = name_of_data(inputs.train.images);
+  const data::Catalog train(inputs.train.path);
+  const data::Records records(train, cluster.store(), job.data.image_key, job.data.label_key);
+  inputs.dataset = name_of_data(job, folder, train.file(0));
+  if (job.model.classes)
+    start.replace_last_layer(job.model.classes->count ? *job.model.classes->count : count_classes(job, train, records));
+  blaming(job.model.source, [&] { graph::build(start.model()); });
+  inputs.is_data_float = job.data.format == DataFormat::tfrecord &&
+                         records.image_type(image_format(job, start.model().input)) == ElementType::float32;
+  if (!job.data.preprocess) job.data.preprocess = start.default_preprocessing(inputs.is_data_float);
+  log::write(start.summarize(job));
+  check_classes(job, start.model());
+
+  inputs.model_json = to_keras(start.model());
+  inputs.fresh_layer = start.fresh_layer;
+  if (!start.weights_file.empty())
+    inputs.weights = actors::StoredObject::put(to_safetensors(std::move(start.weights))).blob;
   return inputs;
 }
 

@@ -1,34 +1,26 @@
 #pragma once
 
-#include "scheduler/records.hpp"
+#include "actors/cluster.hpp"
 #include "trainer/job.hpp"
 
 namespace raylite::trainer {
 
-struct SplitFiles {
-  store::Blob images;
-  store::Blob labels;
-  RAYLITE_FIELDS(images, labels)
-};
-
-/// What a job reads, in a form that any node can use.
+/// What a job reads, in a form that any node can use. Each split of the data is a data::Catalog.
 struct Inputs {
   std::string model_json;
-  std::optional<store::Blob> weights;
+  std::optional<store::Blob> weights;  ///< As safetensors.
+  std::string fresh_layer;
   std::string dataset;
-  SplitFiles train;
-  std::optional<SplitFiles> test;
-  RAYLITE_FIELDS(model_json, weights, dataset, train, test)
-
-  std::vector<store::Blob> data_files() const {
-    std::vector files{train.images, train.labels};
-    if (test) files.insert(files.end(), {test->images, test->labels});
-    return files;
-  }
+  bool is_data_float = false;
+  store::Blob train;
+  std::optional<store::Blob> validation;
+  std::optional<store::Blob> test;
+  RAYLITE_FIELDS(model_json, weights, fresh_layer, dataset, is_data_float, train, validation, test)
 };
 
-/// Finds and checks them on this node, downloading a public data set if it must. If that cannot be had, the job is
-/// changed to name the bundled sample.
-Inputs gather_inputs(Job& job, const scheduler::Access& node);
+/// Finds and checks them on this node, and prints the model's summary. It fills in what the job leaves to them: the
+/// class names and the preprocessing. If a public data set cannot be had, the job is changed to name the bundled
+/// sample.
+Inputs gather_inputs(Job& job, const actors::Cluster& cluster);
 
 }  // namespace raylite::trainer

@@ -1,15 +1,12 @@
 #include "trainer/job.hpp"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
-#include <cmath>
+
 #include <sstream>
 
-#include "base/environment.hpp"
 #include "base/text.hpp"
 #include "trainer/builtin/files.hpp"
-#include "trainer/job_keys.hpp"
+#include "trainer/job_values.hpp"
 
 namespace raylite::trainer {
 namespace {
@@ -18,105 +15,19 @@ constexpr size_t max_job_bytes = 1 << 20;
 /// The parser recurses once for each part of a dotted key.
 constexpr ptrdiff_t max_dots_in_a_line = 2000;
 
-template <class T>
-constexpr bool is_optional = false;
-template <class T>
-constexpr bool is_optional<std::optional<T>> = true;
-
-/// A value, from a file or a command line.
-struct Given {
-  const toml::node& node;
-  std::string place;
-  fs::path folder;
-  std::optional<std::string> typed;  ///< On a command line, text needs no quotes.
-};
-
-std::string as_toml(const toml::node& node) {
-  std::ostringstream text;
-  text << toml::toml_formatter(node,
-                               toml::format_flags::allow_unicode_strings | toml::format_flags::relaxed_float_precision);
-  return text.str();
-}
-
-std::string to_literal(const std::string& text) { return as_toml(toml::value(text)); }
-std::string to_literal(const WorkerRange& range) {
-  return range.least == range.most ? std::to_string(range.most) : fmt::format("\"{}:{}\"", range.least, range.most);
-}
-/// The shortest digits that read back exactly.
-std::string to_literal(const auto& number) { return fmt::format("{}", number); }
-
-template <class Number>
-Number read_number(const Given& given, const Rule& rule) {
-  std::optional<Number> number = given.node.is_number() ? given.node.value<Number>() : std::nullopt;
-  if constexpr (std::is_integral_v<Number>) {
-    if (const auto* text = given.node.as_string()) number = parse_int(trim(text->get()));
-    if (!number) throw UsageError("must be a whole number{}", given.node.is_integer() ? " that is not so large" : "");
-  }
-  if (!number || !std::isfinite(*number)) throw UsageError("must be a number");
-  if (static_cast<double>(*number) < rule.least) throw UsageError("must be at least {}", rule.least);
-  if (static_cast<double>(*number) >= rule.below) throw UsageError("must be less than {}", rule.below);
-  return *number;
-}
-
-WorkerRange read_range(const Given& given, const Rule& rule) {
-  const std::string text = given.node.is_string() ? given.node.as_string()->get() : given.typed.value_or("");
-  const size_t colon = text.find(':');
-  if (colon == std::string::npos) return {read_number<int>(given, rule), read_number<int>(given, rule)};
-  const auto end = [&](const std::string& part) { return read_number<int>({toml::value(part)}, rule); };
-  const WorkerRange range{end(text.substr(0, colon)), end(text.substr(colon + 1))};
-  if (range.least > range.most) throw UsageError("must be MIN:MAX, with the smaller first");
-  return range;
-}
-
-std::string expand_home(const std::string& path) {
-  return path.starts_with("~/") ? environment_variable("HOME").value_or("~") + path.substr(1) : path;
-}
-
-std::string read_text(const Given& given, const Rule& rule) {
-  if (!given.node.is_string() && !given.typed) throw UsageError("must be text in quotes");
-  std::string text = given.node.is_string() ? given.node.as_string()->get() : given.typed.value();
-  if (!rule.choices.empty()) {
-    std::ranges::transform(text, text.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    if (std::ranges::count(rule.choices, text) == 0) throw UsageError("is unknown; {}", suggest(text, rule.choices));
-    return text;
-  }
-  if (std::ranges::any_of(text, [](unsigned char letter) { return letter < ' '; })) {
-    throw UsageError("holds a control character; write paths with /, since \\ starts an escape");
-  }
-  if (text.empty() && rule.is_path) throw UsageError("must not be empty");
-  const bool is_builtin = builtin_files().contains(text + ".json");
-  text =
-      rule.is_path && !is_builtin ? (given.folder / expand_home(text)).lexically_normal().string() : expand_home(text);
-  if (toml::parse("text = " + to_literal(text))["text"] != text)
-    throw UsageError("is not UTF-8, which a job file must be");
-  return text;
-}
-
-template <class T>
-T read_value(const Given& given, const Rule& rule) {
-  if constexpr (is_optional<T>) {
-    return read_value<typename T::value_type>(given, rule);
-  } else if constexpr (std::is_same_v<T, bool>) {
-    if (!given.node.is_boolean()) throw UsageError("must be true or false");
-    return given.node.as_boolean()->get();
-  } else if constexpr (std::is_same_v<T, WorkerRange>) {
-    return read_range(given, rule);
-  } else if constexpr (std::is_arithmetic_v<T>) {
-    return read_number<T>(given, rule);
-  } else {
-    return read_text(given, rule);
-  }
-}
+/// The keys that a job's text and settings give, and where.
+using Places = std::map<std::string, std::string>;
 
 std::vector<std::string> key_names() {
   std::vector<std::string> names;
   const Job job;
-  for_each_key(job, [&](const char* name, const auto&, const Rule&) { names.emplace_back(name); });
+  for_each_key(job, [&](const std::string& name, const auto&, const Rule&) { names.emplace_back(name); });
   return names;
 }
 
-void assign(Job& job, const std::string& key, const Given& given) {
-  const auto names = key_names();
+void assign(Job& job, Places& places, const std::string& key, const Given& given) {
+  places[key] = given.place;
+  static const auto names = key_names();
   if (std::ranges::count(names, key) == 0) {
     // A right name in the wrong table is nearer than its spelling suggests.
     const std::string leaf = "." + key.substr(key.rfind('.') + 1);
@@ -124,22 +35,22 @@ void assign(Job& job, const std::string& key, const Given& given) {
     throw UsageError("{}: unknown key '{}'; {}", given.place, key, suggest(moved == names.end() ? key : *moved, names));
   }
   try {
-    for_each_key(job, [&]<class T>(std::string_view name, T& field, const Rule& rule) {
-      if (name == key) field = read_value<T>(given, rule);
+    for_each_key(job, [&](std::string_view name, auto& field, const Rule& rule) {
+      if (name == key) read_value(given, rule, field);
     });
   } catch (const UsageError& error) {
     throw UsageError("{}: {} = {} {}", given.place, key, given.typed.value_or(as_toml(given.node)), error.what());
   }
 }
 
-void assign_all(Job& job, const toml::table& table, const std::string& prefix, const std::string& source,
-                const fs::path& folder) {
+void assign_all(Job& job, Places& places, const toml::table& table, const std::string& prefix,
+                const std::string& source, const fs::path& folder) {
   for (const auto& [name, node] : table) {
     const std::string key = prefix + std::string(name.str());
     if (const auto* inner = node.as_table()) {
-      assign_all(job, *inner, key + ".", source, folder);
+      assign_all(job, places, *inner, key + ".", source, folder);
     } else {
-      assign(job, key, {node, fmt::format("{}:{}", source, node.source().begin.line), folder});
+      assign(job, places, key, {node, fmt::format("{}:{}", source, node.source().begin.line), folder});
     }
   }
 }
@@ -158,7 +69,7 @@ toml::table parse_toml(std::string_view text, const std::string& source) {
   }
 }
 
-void apply_settings(Job& job, const std::vector<Setting>& settings) {
+void apply_settings(Job& job, Places& places, const std::vector<Setting>& settings) {
   const auto sets = [&](std::string_view key) { return std::ranges::count(settings, key, &Setting::key) > 0; };
   if (sets("train.epochs") || sets("train.steps")) {
     job.train.epochs.reset();
@@ -170,11 +81,47 @@ void apply_settings(Job& job, const std::vector<Setting>& settings) {
       holder = parse_toml("value = " + value, key);
     } catch (const UsageError&) {  // NOLINT(bugprone-empty-catch): then it is plain text.
     }
-    assign(job, key, {*holder.get("value"), "on the command line", fs::current_path(), value});
+    if (const auto* table = holder["value"].as_table()) {
+      assign_all(job, places, *table, key + ".", "--set " + key, fs::current_path());
+    } else {
+      assign(job, places, key, {*holder.get("value"), "on the command line", fs::current_path(), value});
+    }
   }
   if (sets("data.folder") && (fs::path(job.data.train).is_absolute() || fs::path(job.data.test).is_absolute())) {
     throw UsageError("--data would change nothing, because the job names its data by absolute paths");
   }
+}
+
+void check_schedule(const RateSchedule& schedule) {
+  if (schedule.decay_epochs && schedule.decay_steps)
+    throw UsageError("a schedule takes decay_epochs or decay_steps, not both");
+  if (schedule.kind != RateSchedule::Kind::piecewise) return;
+  if (schedule.epochs.empty() || schedule.epochs.size() != schedule.factors.size() ||
+      !std::ranges::is_sorted(schedule.epochs)) {
+    throw UsageError("a piecewise schedule needs rising epochs, and as many factors");
+  }
+}
+
+/// What depends on several keys.
+void complete(Job& job, const Places& places, const std::string& source) {
+  for (const char* key : {"model.source", "data.format", "data.train"}) {
+    if (!places.contains(key) || (job.data.train.empty() && key == std::string("data.train")))
+      throw UsageError("{}: {} is required", source, key);
+  }
+  if (const auto& validation = job.data.validation; validation && validation->path.empty() && validation->fraction == 0)
+    job.data.validation.reset();
+  for_each_key(job, [&](const std::string& name, const auto&, const Rule& rule) {
+    if (places.contains(name) && !rule.unmet_need.empty())
+      throw UsageError("{}: {} needs {}", places.at(name), name, rule.unmet_need);
+  });
+  if (job.data.image_size.size() > 2)
+    throw UsageError("{}: data.image_size is [height, width]; the model sets the channels",
+                     places.at("data.image_size"));
+  blaming(source, [&] { check_schedule(job.optimizer.schedule); });
+  if (!job.train.epochs && !job.train.steps) job.train.epochs = 1;
+  if (!places.contains("train.keep_best")) job.train.keep_best = job.train.patience.has_value();
+  if (!places.contains("optimizer.learning_rate") && job.optimizer.rule.kind == Optimizer::Kind::sgd)
+    job.optimizer.learning_rate = 0.01;
 }
 
 }  // namespace
@@ -182,15 +129,11 @@ void apply_settings(Job& job, const std::vector<Setting>& settings) {
 Job parse_job(std::string_view toml, const std::string& source, const fs::path& folder,
               const std::vector<Setting>& settings) {
   Job job;
-  assign_all(job, parse_toml(toml, source), "", source, folder);
-  apply_settings(job, settings);
-  for (const auto& [key, value] : {std::pair{"model.source", job.model.source},
-                                   {"data.format", job.data.format},
-                                   {"data.train", job.data.train}}) {
-    if (value.empty()) throw UsageError("{}: {} is required", source, key);
-  }
+  Places places;
+  assign_all(job, places, parse_toml(toml, source), "", source, folder);
+  apply_settings(job, places, settings);
+  complete(job, places, source);
   if (job.data.folder.empty() && job.data.dataset.empty()) job.data.folder = folder;
-  if (!job.train.epochs && !job.train.steps) job.train.epochs = 1;
   return job;
 }
 
@@ -208,10 +151,8 @@ Job load_job(const std::string& name_or_path, const std::vector<Setting>& settin
 
 std::vector<std::pair<std::string, std::string>> values_of(const Job& job) {
   std::vector<std::pair<std::string, std::string>> values;
-  for_each_key(job, [&](const char* name, const auto& field, const Rule&) {
-    const std::optional value = field;
-    const std::string literal = value ? to_literal(*value) : "";
-    values.emplace_back(name, literal == to_literal(std::string()) ? "" : literal);
+  for_each_key(job, [&](const std::string& name, const auto& field, const Rule& rule) {
+    values.emplace_back(name, rule.unmet_need.empty() ? to_literal(field, rule) : "");
   });
   return values;
 }
@@ -226,6 +167,10 @@ std::string to_toml(const Job& job) {
     text += fmt::format("{} = {}\n", name.substr(table.size() + 1), value);
   }
   return text;
+}
+
+std::string name_of(Preprocessing preprocessing) {
+  return preprocessings.choices.at(static_cast<size_t>(preprocessing));
 }
 
 std::string to_json(const Job& job) {

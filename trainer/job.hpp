@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "models/model.hpp"
 #include "models/optimizer.hpp"
+#include "trainer/data/augment.hpp"
 
 namespace raylite::trainer {
 
@@ -14,20 +16,67 @@ struct WorkerRange {
   int most = 1;
 };
 
+struct ClassCount {
+  std::optional<int> count;  ///< Nothing for as many as the data has.
+};
+
+/// Data of its own, or else a share of the training data.
+struct Validation {
+  std::string path;
+  double fraction = 0;
+};
+
+enum class DataFormat : uint8_t { idx, tfrecord, images };
+enum class Preprocessing : uint8_t { unit, none, caffe, tf, torch };
+enum class Monitor : uint8_t { loss, accuracy };
+
+struct RateSchedule {
+  enum class Kind : uint8_t { constant, step, piecewise, exponential, polynomial, cosine };
+
+  Kind kind = Kind::constant;
+  double warmup_epochs = 0;
+  std::optional<double> warmup_from;
+  std::optional<double> decay_epochs;
+  std::optional<int64_t> decay_steps;
+  double decay_rate = 0.1;
+  bool staircase = false;
+  std::vector<double> epochs;
+  std::vector<double> factors;
+  double end_learning_rate = 0.0001;
+  double power = 1;
+  double alpha = 0;
+};
+
+struct OptimizerRecipe {
+  Optimizer rule;
+  double learning_rate = 0.001;
+  bool scale_with_workers = false;
+  RateSchedule schedule;
+};
+
 /// A job file. docs/jobs.md describes each key.
 struct Job {
   struct {
     std::string source;
     std::string weights;
+    std::optional<ClassCount> classes;
+    std::vector<std::string> freeze;
+    std::optional<Loss> loss;
   } model;
 
   struct {
-    std::string format;
+    DataFormat format = DataFormat::idx;
     std::string dataset;
     std::string folder;
     std::string train;
+    std::optional<Validation> validation;
     std::string test;
-    std::string preprocess = "unit";
+    std::string image_key = "image/encoded";
+    std::string label_key = "image/class/label";
+    std::vector<int> image_size;
+    std::vector<std::string> class_names;
+    std::optional<Preprocessing> preprocess;
+    data::Augment augment;
     bool shuffle = true;
   } data;
 
@@ -49,19 +98,13 @@ struct Job {
     std::optional<int> checkpoint_every;
     int keep_checkpoints = 3;
     double step_timeout = 1800;
+    std::optional<int> patience;
+    bool keep_best = false;
+    Monitor monitor = Monitor::loss;
+    double min_delta = 0;
   } train;
 
-  struct {
-    std::string name = "adam";
-    double learning_rate = 0.001;
-    bool scale_with_workers = false;
-    Adam adam;
-    struct {
-      std::string name = "constant";
-      double warmup_epochs = 0;
-      std::optional<double> warmup_from;
-    } schedule;
-  } optimizer;
+  OptimizerRecipe optimizer;
 };
 
 /// One key's value as it was typed on a command line.
@@ -81,5 +124,7 @@ std::string to_toml(const Job& job);
 std::string to_json(const Job& job);
 /// Every key, with its value as TOML or else empty.
 std::vector<std::pair<std::string, std::string>> values_of(const Job& job);
+
+std::string name_of(Preprocessing preprocessing);
 
 }  // namespace raylite::trainer

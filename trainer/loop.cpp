@@ -15,7 +15,9 @@ constexpr Millis most_time_between_checkpoints = 10min;
 /// All that the ranks must agree on beside the replica. It goes with that to a joiner.
 struct Standing {
   int64_t evaluated_step = 0;
-  double accuracy = -1;
+  double accuracy = -1;  ///< On the test data.
+  BestSoFar best;
+  bool has_result = false;
   double chosen_rate = -1;  ///< From the REPL, if not negative.
   uint64_t timed_samples = 0;
   double timed_seconds = 0;
@@ -33,12 +35,14 @@ class Loop {
         checkpointer_([this] { return trainee_.fingerprint_data(); },
                       [&rank](const Event& event) { rank.report(event); }),
         standing_{.evaluated_step = replica_.update_state().steps,
-                  .chosen_rate = trainee_.restored_rate().value_or(-1)},
+                  .best = trainee_.restored().best,
+                  .chosen_rate = trainee_.restored().learning_rate.value_or(-1)},
         first_step_(plan.first_step) {}
 
   RankResult run() {
     State state{.unsaved = replica_.state_buffers(), .steps = [this] { return replica_.update_state().steps; }};
     state.unsaved.push_back(State::value(standing_));
+    if (job_.train.keep_best) state.unsaved.push_back(trainee_.best_weights());
     rank_.elastic(
         state, [this] { work(); },
         [this](const Resize& resize) {
@@ -52,7 +56,9 @@ class Loop {
             schedule_.samples_before(steps_),
             standing_.timed_samples == 0 ? 0 : static_cast<double>(standing_.timed_samples) / standing_.timed_seconds,
             standing_.accuracy < 0 ? std::nullopt : std::optional(standing_.accuracy),
-            only_evaluates_ || steps_ >= schedule_.total_steps(),
+            only_evaluates_ || is_finished(standing_.best),
+            !only_evaluates_ && steps_ < schedule_.total_steps(),
+            job_.train.keep_best ? standing_.best.step : 0,
             fingerprint({weights.data(), weights.size()})};
   }
 
@@ -63,12 +69,13 @@ class Loop {
     if (steps_ < first_step_) throw Error("the checkpoint of step {} could not be read", first_step_);
     report(Event("start")
                .set("train_samples", trainee_.train_size())
-               .set("parameters", replica_.parameter_count())
+               .set("parameters", replica_.table().count())
                .set("total_steps", schedule_.total_steps()));
-    if (only_evaluates_) return report(evaluate());
+    if (only_evaluates_) return evaluate();
+    if (replica_.table().trained_size == 0) throw Error("every layer of the model is frozen");
     if (rank_.size() < job_.train.workers.value().least) standing_.stops = true;  // It has formed only to save.
-    const bool lacks_result = trainee_.has_test_data() && steps_ >= schedule_.total_steps() && standing_.accuracy < 0;
-    if (is_evaluation_due() || lacks_result) report(evaluate());
+    if (standing_.best.step == steps_) trainee_.keep_as_best();  // This rank may have missed that evaluation's end.
+    if (is_evaluation_due() || (is_finished(standing_.best) && !standing_.has_result)) evaluate();
     for (wait_while_paused(); !is_over(); wait_while_paused()) {
       trainee_.take_step(steps_, learning_rate(steps_));
       ++steps_;
@@ -83,8 +90,8 @@ class Loop {
     const bool saves = rank_.index() == 0 && is_checkpoint_due();
     if (logs || saves || is_evaluation_due() || is_over() || !commands.empty()) {
       end_lap(logs);
-      if (is_evaluation_due()) report(evaluate());
-      if (saves) take_checkpoint();
+      if (is_evaluation_due()) evaluate();
+      if (saves && !is_over()) take_checkpoint();
       obey(commands);
       lap_start_ = Clock::now();
     }
@@ -100,12 +107,15 @@ class Loop {
     }
   }
 
-  bool is_over() const { return standing_.stops || steps_ >= schedule_.total_steps(); }
+  bool is_finished(const BestSoFar& best) const {
+    return steps_ >= schedule_.total_steps() || best.evaluations_since >= job_.train.patience.value_or(INT32_MAX);
+  }
+  bool is_over() const { return standing_.stops || is_finished(standing_.best); }
 
   bool is_evaluation_due() const {
     const bool is_time =
         steps_ % job_.train.eval_every.value_or(schedule_.steps_per_epoch()) == 0 || steps_ == schedule_.total_steps();
-    return trainee_.has_test_data() && is_time && standing_.evaluated_step < steps_;
+    return (trainee_.test() || trainee_.validation()) && is_time && standing_.evaluated_step < steps_;
   }
 
   /// A schedule that the job sets is kept. The default one gives way when epochs are shorter than a save.
@@ -160,11 +170,26 @@ class Loop {
     return event;
   }
 
-  Event evaluate() {
-    Event result = trainee_.evaluate(steps_);
-    standing_.evaluated_step = steps_;
-    standing_.accuracy = result.number("accuracy");
-    return result;
+  /// The standing changes only after the last collective, so a failure on the way cannot count an evaluation twice.
+  void evaluate() {
+    Standing next = standing_;
+    if (const auto& validation = trainee_.validation()) {
+      const Event result = trainee_.evaluate(*validation, steps_);
+      const bool is_accuracy = job_.train.monitor == Monitor::accuracy;
+      if (steps_ > next.evaluated_step)
+        next.best.consider(steps_, result.number(is_accuracy ? "accuracy" : "loss"), is_accuracy, job_.train.min_delta);
+      report(result);
+    }
+    next.has_result = is_finished(next.best);
+    if (const auto& test = trainee_.test()) {
+      const bool uses_best = job_.train.keep_best && next.has_result && next.best.step != 0 && next.best.step != steps_;
+      Event result = trainee_.evaluate(*test, steps_, uses_best);
+      next.accuracy = result.number("accuracy");
+      report(uses_best ? result.set("best_step", next.best.step) : result);
+    }
+    next.evaluated_step = steps_;
+    standing_ = next;
+    if (next.best.step == steps_) trainee_.keep_as_best();
   }
 
   void take_checkpoint(int64_t request = 0) {
@@ -173,7 +198,10 @@ class Loop {
     if (state.diverged_at != 0) end_lap(false);
     checkpointed_at_ = Clock::now();
     const auto rate = standing_.chosen_rate < 0 ? std::nullopt : std::optional(standing_.chosen_rate);
-    checkpointer_.take({replica_.state(), state, rate, trainee_.train_size()}, request);
+    std::vector tensors = replica_.state();
+    if (standing_.best.step != 0)
+      add_prefixed(tensors, Checkpoint::best_prefix, replica_.tensors(trainee_.best_weights()));
+    checkpointer_.take({std::move(tensors), state, rate, trainee_.train_size(), standing_.best}, request);
   }
 
   void obey(const std::vector<std::string>& commands) {
@@ -194,7 +222,8 @@ class Loop {
     const auto refusal = [](const char* why) { return Event("refusal").set("message", why); };
     if (kind == "status") return describe_step("reply").set("paused", static_cast<int>(standing_.is_paused));
     if (kind == "weights") return inspect(replica_.tensors(replica_.weights()), command.text("name"));
-    if (kind == "evaluate") return trainee_.has_test_data() ? evaluate() : refusal("the job has no test data");
+    if (const auto& split = trainee_.test() ? trainee_.test() : trainee_.validation(); kind == "evaluate")
+      return split ? trainee_.evaluate(*split, steps_) : refusal("the job has no test data");
 
     Event change = Event("control").set("step", steps_).set("action", kind);
     if (kind == "pause" || kind == "resume") {

@@ -21,8 +21,10 @@ struct RankResult {
   double samples_per_s = 0;
   std::optional<double> accuracy;
   bool is_complete = false;
+  bool has_stopped_early = false;
+  int64_t best_step = 0;    ///< If it ends with the weights of that.
   std::string fingerprint;  ///< Of its weights.
-  RAYLITE_FIELDS(steps, samples, samples_per_s, accuracy, is_complete, fingerprint)
+  RAYLITE_FIELDS(steps, samples, samples_per_s, accuracy, is_complete, has_stopped_early, best_step, fingerprint)
 };
 
 /// One rank's part in a job. Rank 0 reports the events, and ends with a checkpoint. Commands are events too: `stop`,

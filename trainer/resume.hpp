@@ -3,13 +3,15 @@
 #include "trainer/job.hpp"
 #include "trainer/run_folder.hpp"
 
+/// Going on from a run folder. Each of these refuses a difference by name.
 namespace raylite::trainer {
 
-/// Settles the job as the folder's run was settled, on however many workers it now gets. A change to the model or to
-/// anything else that shapes the result is refused by name. An empty folder changes nothing.
-void prepare_to_resume(Job& job, std::string_view model_json, const RunFolder& folder);
+/// Takes over how the run read its data, where the job leaves that open or only evaluates.
+void inherit_reading(Job& job, const RunFolder& folder, bool only_evaluates);
 
-/// Takes over how the folder's run read its data.
-void prepare_to_evaluate(Job& job, std::string_view model_json, const RunFolder& folder);
+void check_same_model(const RunFolder& folder, std::string_view model_json);
+
+/// Settles the job as the run was settled, on however many workers it now gets.
+void continue_recipe(Job& job, const RunFolder& folder);
 
 }  // namespace raylite::trainer

@@ -37,13 +37,15 @@ void RunFolder::check_is_free(const fs::path& folder) {
   }
 }
 
-RunFolder::RunFolder(fs::path folder) : folder_(std::move(folder)), existed_(fs::exists(folder_)) {
+void RunFolder::claim() {
+  existed_ = fs::exists(folder_);
   make_folder(folder_);
   lock_ = FileLock::try_acquire(folder_ / lock_name);
   if (!lock_) throw UsageError("another job is using {}", folder_.string());
 }
 
 RunFolder::~RunFolder() {
+  if (!lock_) return;
   std::error_code ignored;
   fs::remove(folder_ / lock_name, ignored);
   if (!existed_) fs::remove(folder_, ignored);  // Only an empty folder goes.
@@ -52,6 +54,14 @@ RunFolder::~RunFolder() {
 fs::path RunFolder::job_file() const { return folder_ / job_name; }
 fs::path RunFolder::model_file() const { return folder_ / model_name; }
 fs::path RunFolder::weights_file() const { return folder_ / weights_name; }
+
+Job RunFolder::job() const {
+  if (!fs::exists(job_file())) throw UsageError("{} holds no run: {} is missing", folder_.string(), job_name);
+  Job job = load_job(job_file());
+  if (!job.train.global_batch || !job.train.workers || !job.data.preprocess)
+    throw UsageError("{} is not a run's job file", job_file().string());
+  return job;
+}
 
 void RunFolder::begin(std::string_view job_toml, std::string_view model_json) {
   std::error_code none_yet;

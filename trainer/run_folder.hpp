@@ -5,6 +5,7 @@
 
 #include "base/files.hpp"
 #include "trainer/checkpoint.hpp"
+#include "trainer/job.hpp"
 
 namespace raylite::trainer {
 
@@ -16,11 +17,16 @@ class RunFolder {
   /// Throws unless a new run can go there without overwriting anything.
   static void check_is_free(const fs::path& folder);
 
-  /// Keeps other jobs out for as long as it lives.
-  explicit RunFolder(fs::path folder);
+  explicit RunFolder(fs::path folder) : folder_(std::move(folder)) {}
   RunFolder(const RunFolder&) = delete;
   RunFolder& operator=(const RunFolder&) = delete;
   ~RunFolder();
+
+  /// Makes it, and keeps other jobs out for as long as this lives.
+  void claim();
+
+  /// As its run was settled.
+  Job job() const;
 
   const fs::path& path() const { return folder_; }
   fs::path job_file() const;
@@ -47,7 +53,7 @@ class RunFolder {
   std::map<int64_t, fs::path, std::greater<>> checkpoints() const;
 
   fs::path folder_;
-  bool existed_;
+  bool existed_ = true;
   std::optional<FileLock> lock_;
   std::optional<File> metrics_;
 };

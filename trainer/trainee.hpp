@@ -1,8 +1,7 @@
 #pragma once
 
-#include "models/replica.hpp"
 #include "trainer/checkpoint.hpp"
-#include "trainer/data/idx.hpp"
+#include "trainer/feed.hpp"
 #include "trainer/loop.hpp"
 #include "trainer/schedule.hpp"
 
@@ -15,34 +14,41 @@ class Trainee {
 
   Replica& replica() { return replica_; }
   const Schedule& schedule() const { return schedule_; }
-  size_t train_size() const { return train_.samples.size(); }
-  bool has_test_data() const { return test_.has_value(); }
-  std::string fingerprint_data() const;
-  /// From the checkpoint that it began with.
-  std::optional<double> restored_rate() const { return restored_rate_; }
+  size_t train_size() const { return train_.size(); }
+  std::string fingerprint_data() const { return train_.feed().fingerprint(); }
+  const std::optional<Split>& validation() const { return validation_; }
+  const std::optional<Split>& test() const { return test_; }
+  /// The checkpoint that it began with, less its tensors.
+  const Checkpoint& restored() const { return restored_; }
 
   /// This rank's share of a step, the reduction, and the update.
   void take_step(int64_t step, double learning_rate);
 
-  /// Over all ranks' shares of the test data. Returns the `eval` event.
-  Event evaluate(int64_t step);
+  /// Over all ranks' shares of a split. Returns the `eval` event.
+  Event evaluate(const Split& split, int64_t step, bool uses_best = false);
+
+  /// A copy of the weights, if the job keeps its best.
+  Elements best_weights() { return best_weights_; }
+  void keep_as_best();
 
  private:
-  struct Split {
-    Split(Rank& rank, const SplitFiles& files);
-    data::LabelledImages images;
-    Samples samples;
-  };
-
-  void restore(Checkpoint checkpoint, bool checks_data);
+  Split open(const store::Blob& catalog, const Inputs& inputs, const data::Augment& augment = {}) const;
+  std::optional<Split> open_validation(const Inputs& inputs);
+  void restore(Checkpoint checkpoint, bool only_evaluates);
+  data::Request request_for(int64_t step) const;
+  Scores score_share(const Split& split, data::Range share);
+  void swap_with_best();
 
   Rank& rank_;
+  const Job& job_;
   Replica replica_;
   Split train_;
+  std::optional<Split> validation_;
   std::optional<Split> test_;
   data::Order order_;
   Schedule schedule_;
-  std::optional<double> restored_rate_;
+  std::vector<float> best_weights_;
+  Checkpoint restored_;
 };
 
 }  // namespace raylite::trainer

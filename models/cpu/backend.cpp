@@ -20,19 +20,23 @@ bool op_takes_rows(const graph::Op& op) {
   return std::visit([]<class Kind>(const Kind&) { return takes_rows<Kind>; }, op);
 }
 
-Launch run_row_by_row(std::vector<RowKernel> kernels, const graph::PassInputs* pass) {
-  return [kernels = std::move(kernels), pass] {
-    for (const RowKernel& kernel : kernels) {
-      if (kernel.before) kernel.before();
-    }
+template <class Function>
+Function both(Function first, Function second) {
+  if (!first || !second) return first ? first : second;
+  return [first = std::move(first), second = std::move(second)](auto... arguments) {
+    first(arguments...);
+    second(arguments...);
+  };
+}
+
+Launch run_row_by_row(RowKernel kernel, const graph::PassInputs* pass) {
+  return [kernel = std::move(kernel), pass] {
+    if (kernel.before) kernel.before();
     share_out(pass->rows, [&](size_t first, size_t last, int thread) {
-      for (size_t index = first; index < last; ++index) {
-        for (const RowKernel& kernel : kernels) kernel.run({index, thread});
-      }
+      for (size_t index = first; index < last; ++index) kernel.run({index, thread});
+      if (kernel.finish) kernel.finish(thread);
     });
-    for (const RowKernel& kernel : kernels) {
-      if (kernel.after) kernel.after();
-    }
+    if (kernel.after) kernel.after();
   };
 }
 
@@ -48,17 +52,20 @@ class Cpu final : public graph::Backend {
     if (fuses_) {
       graph::activate_in_epilogue<ops::Convolve>(graph);
       graph::activate_in_epilogue<ops::MaxPool>(graph);
+      graph::activate_in_epilogue<ops::Normalize>(graph);
+      graph::activate_in_epilogue<ops::Combine>(graph);
       graph::sparse_gradient_behind_pool(graph);
     }
     std::vector<Stage> stages;
     for (const graph::Op& op : graph.ops) {
-      const bool continues = fuses_ && !stages.empty() && op_takes_rows(stages.back().back()) && op_takes_rows(op);
+      const bool continues = fuses_ && !stages.empty() && op_takes_rows(stages.back().back()) && op_takes_rows(op) &&
+                             !answers_late(stages.back().back());
       (continues ? stages.back() : stages.emplace_back()).push_back(op);
     }
     // What is made and used up within a run of row kernels is never stored for the whole batch.
     for (auto value = graph.values.begin(); const auto [first, last] : lifetimes_of(graph, stages)) {
       const bool is_local = first >= 0 && first == last && op_takes_rows(stages[first][0]);
-      if (is_local && value->region == graph::Region::arena) value->scratch_rows = thread_count();
+      if (is_local && value->is_per_row && value->region == graph::Region::arena) value->scratch_rows = thread_count();
       ++value;
     }
     return stages;
@@ -67,16 +74,16 @@ class Cpu final : public graph::Backend {
   Launch bind(std::span<const Stage> stages, const Bindings& bindings) override {
     std::vector<Launch> launches;
     for (const Stage& stage : stages) {
-      std::vector<RowKernel> kernels;
+      RowKernel rows;
       const auto bind_one = [&]<class Kind>(const Kind& op) {
         if constexpr (takes_rows<Kind>) {
-          kernels.push_back(cpu::bind(op, bindings));
+          rows = chain(std::move(rows), cpu::bind(op, bindings));
         } else {
           launches.push_back(cpu::bind(op, bindings));
         }
       };
       for (const graph::Op& op : stage) std::visit(bind_one, op);
-      if (!kernels.empty()) launches.push_back(run_row_by_row(std::move(kernels), bindings.memory.pass));
+      if (rows.run) launches.push_back(run_row_by_row(std::move(rows), bindings.memory.pass));
     }
     return [launches = std::move(launches)] {
       for (const Launch& launch : launches) launch();
@@ -91,6 +98,12 @@ class Cpu final : public graph::Backend {
 };
 
 }  // namespace
+
+RowKernel chain(RowKernel first, RowKernel second) {
+  return {both(std::move(first.run), std::move(second.run)), both(std::move(first.before), std::move(second.before)),
+          both(std::move(first.after), std::move(second.after)),
+          both(std::move(first.finish), std::move(second.finish))};
+}
 
 std::unique_ptr<graph::Backend> make_backend(bool fuses) { return std::make_unique<Cpu>(fuses); }
 

@@ -15,68 +15,101 @@ namespace {
 /// Pixels taken at a time, so that their rows of the gradient stay in cache.
 constexpr size_t pixel_block = 256;
 
-RowKernel bind_kernel_gradient(const ops::ConvolveGradient& op, const Bindings& bindings) {
-  const auto patches = std::make_shared<Patches>(op.window);
+/// Takes a product that is written for the first group of channels through all of them.
+struct Groups {
+  explicit Groups(const auto& op)
+      : count(op.groups), channels(op.window.channels / count), filters(op.filters / count) {}
+
+  /// `strides` lead from one group's left, right and result to the next's.
+  void multiply(simd::Product product, const std::array<size_t, 3>& strides) const {
+    if (channels == 1 && filters == 1) {
+      product.width = count;
+      return simd::multiply_by_channel(product);
+    }
+    for (size_t group = 0; group < count; ++group) {
+      simd::multiply(product);
+      product.left += strides[0];
+      product.right += strides[1];
+      product.result += strides[2];
+      if (product.epilogue.bias != nullptr) product.epilogue.bias += strides[2];
+    }
+  }
+
+  size_t count, channels, filters;
+};
+
+RowKernel bind_direct_kernel_gradient(const ops::ConvolveGradient& op, const Bindings& bindings) {
+  const auto patches = std::make_shared<Patches>(op.window, op.groups);
   const size_t filters = op.filters;
   const auto sums = std::make_shared<Scratch<>>(patches->elements().size() * filters);
   return {.run =
-              [=, kernel_rows = multiples(patches->elements().size(), op.filters), inputs = Rows(bindings, op.input),
-               gradients = Rows(bindings, op.output_gradient)](Row row) {
+              [=, groups = Groups(op), kernel_rows = multiples(patches->elements().size(), op.filters),
+               inputs = Rows(bindings, op.input), gradients = Rows(bindings, op.output_gradient)](Row row) {
                 const float* image = patches->pad(inputs[row], row.thread);
                 const std::span origins = patches->origins();
                 for (size_t first = 0; first < origins.size(); first += pixel_block) {
-                  simd::multiply({image, patches->elements(),
-                                  origins.subspan(first, std::min(pixel_block, origins.size() - first)),
-                                  &gradients[row][first * filters], filters, filters, (*sums)[row.thread].data(),
-                                  kernel_rows, true});
+                  groups.multiply({image, patches->elements(),
+                                   origins.subspan(first, std::min(pixel_block, origins.size() - first)),
+                                   &gradients[row][first * filters], filters, groups.filters,
+                                   (*sums)[row.thread].data(), kernel_rows, true},
+                                  {groups.channels, groups.filters, groups.filters});
                 }
               },
           .after = [sums, total = bindings.address(op.kernel_gradient)] { collect(*sums, total); }};
 }
 
 RowKernel bind_direct_input_gradient(const ops::ConvolveGradient& op, const Bindings& bindings) {
-  const auto patches = std::make_shared<Patches>(op.window);
+  const auto patches = std::make_shared<Patches>(op.window, op.groups);
+  const Groups groups(op);
   const size_t patch_size = patches->elements().size();
+  const size_t run = groups.count == 1 && op.window.dilation.width == 1
+                         ? op.window.size.width * groups.channels
+                         : groups.channels;  // Contiguous numbers of a patch.
+  const bool is_depthwise = groups.channels == 1 && groups.filters == 1;
+  const float* kernel = bindings.address(op.kernel);
   const auto transposed = std::make_shared<Scratch<>>(patch_size * op.filters, 1);
-  return {.run =
-              [=, pixels = multiples(patches->origins().size(), op.filters), filters = multiples(op.filters, 1),
-               gradients = Rows(bindings, op.output_gradient), results = Rows(bindings, op.input_gradient)](Row row) {
-                float* sum = patches->begin_sum(results[row], row.thread);
-                for (size_t run = 0; run < patch_size; run += patches->run_length()) {
-                  simd::multiply({gradients[row].data(), pixels, filters, &(*transposed)[0][run], patch_size,
-                                  patches->run_length(), sum + patches->elements()[run], patches->origins(), true});
-                }
-                patches->end_sum(results[row], row.thread);
-              },
-          .before =
-              [=, filters = op.filters, kernel = bindings.address(op.kernel)] {
-                transpose(kernel, patch_size, filters, (*transposed)[0].data(), patch_size);
-              }};
+  return {
+      .run =
+          [=, pixels = multiples(patches->origins().size(), op.filters), filters = multiples(groups.filters, 1),
+           gradients = Rows(bindings, op.output_gradient), results = Rows(bindings, op.input_gradient)](Row row) {
+            float* sum = patches->begin_sum(results[row], row.thread);
+            for (size_t first = 0; first < patch_size; first += is_depthwise ? 1 : run) {
+              const float* right = is_depthwise ? kernel + first * groups.count : &(*transposed)[0][first];
+              groups.multiply({gradients[row].data(), pixels, filters, right, patch_size, run,
+                               sum + patches->elements()[first], patches->origins(), true},
+                              {groups.filters, groups.filters * patch_size, groups.channels});
+            }
+            patches->end_sum(results[row], row.thread);
+          },
+      .before = [=, filters =
+                        op.filters] { transpose(kernel, patch_size, filters, (*transposed)[0].data(), patch_size); }};
 }
 
 /// With a stride of 1, the input's gradient is itself a convolution: of the output's, with the kernel turned round.
 ops::Window reversed(const ops::ConvolveGradient& op) {
   const ops::Window& window = op.window;
   const Extent padding{window.size.height - 1 - window.padding.height, window.size.width - 1 - window.padding.width};
-  return {window.output, window.size, window.strides, padding, window.input, op.filters};
+  return {window.output, window.size, window.strides, padding, window.input, op.filters, window.dilation};
 }
 
 RowKernel bind_winograd_input_gradient(const ops::ConvolveGradient& op, const Bindings& bindings) {
-  const auto winograd = std::make_shared<Winograd>(reversed(op), op.window.channels);
   const size_t taps = op.window.size.area();
   const size_t channels = op.window.channels;
   const size_t tap_size = channels * op.filters;
-  const auto turned = std::make_shared<Scratch<>>(taps * tap_size, 1);
-  return {.run = [=, gradients = Rows(bindings, op.output_gradient), results = Rows(bindings, op.input_gradient)](
-                     Row row) { winograd->convolve(gradients[row].data(), {}, results[row].data(), row.thread); },
-          .before =
-              [=, filters = op.filters, kernel = bindings.address(op.kernel)] {
-                for (size_t tap = 0; tap < taps; ++tap) {
-                  transpose(kernel + tap * tap_size, channels, filters, &(*turned)[0][(taps - 1 - tap) * tap_size],
-                            channels);
-                }
-                winograd->set_kernel((*turned)[0].data());
-              }};
+  const auto turn = [=, turned = std::make_shared<Scratch<>>(taps * tap_size, 1), filters = op.filters,
+                     kernel = bindings.address(op.kernel)] {
+    for (size_t tap = 0; tap < taps; ++tap)
+      transpose(kernel + tap * tap_size, channels, filters, &(*turned)[0][(taps - 1 - tap) * tap_size], channels);
+    return (*turned)[0].data();
+  };
+  return winograd::bind_convolution(reversed(op), op.window.channels, turn, {}, {bindings, op.output_gradient},
+                                    {bindings, op.input_gradient});
+}
+
+bool uses_winograd(const auto& op) { return op.groups == 1 && winograd::suits(op.window, op.filters); }
+
+bool input_gradient_uses_winograd(const ops::ConvolveGradient& op) {
+  return op.groups == 1 && !op.pool && winograd::suits(reversed(op), op.window.channels);
 }
 
 }  // namespace
@@ -86,31 +119,33 @@ RowKernel bind(const ops::Convolve& op, const Bindings& bindings) {
   const Rows outputs(bindings, op.output);
   const float* kernel = bindings.address(op.kernel);
   const simd::Epilogue epilogue = bind_epilogue(op.epilogue, bindings);
-  if (Winograd::suits(op.window, op.filters)) {
-    const auto winograd = std::make_shared<Winograd>(op.window, op.filters);
-    return {.run = [=](Row row) { winograd->convolve(inputs[row].data(), epilogue, outputs[row].data(), row.thread); },
-            .before = [=] { winograd->set_kernel(kernel); }};
-  }
-  const auto patches = std::make_shared<Patches>(op.window);
+  if (uses_winograd(op))
+    return winograd::bind_convolution(op.window, op.filters, [kernel] { return kernel; }, epilogue, inputs, outputs);
+  const auto patches = std::make_shared<Patches>(op.window, op.groups);
   const size_t filters = op.filters;
-  return {[=, pixels = multiples(patches->origins().size(), op.filters)](Row row) {
-    simd::multiply({patches->pad(inputs[row], row.thread), patches->origins(), patches->elements(), kernel, filters,
-                    filters, outputs[row].data(), pixels, false, epilogue});
+  return {[=, groups = Groups(op), pixels = multiples(patches->origins().size(), op.filters)](Row row) {
+    groups.multiply({patches->pad(inputs[row], row.thread), patches->origins(), patches->elements(), kernel, filters,
+                     groups.filters, outputs[row].data(), pixels, false, epilogue},
+                    {groups.channels, groups.filters, groups.filters});
   }};
 }
 
 RowKernel bind(const ops::ConvolveGradient& op, const Bindings& bindings) {
   if (op.pool) return bind_pooled_gradient(op, bindings);
-  RowKernel of_kernel = bind_kernel_gradient(op, bindings);
+  RowKernel of_kernel;
+  if (op.kernel_gradient != ops::none)
+    of_kernel = (uses_winograd(op) ? winograd::bind_kernel_gradient : bind_direct_kernel_gradient)(op, bindings);
   if (op.input_gradient == ops::none) return of_kernel;
-  const RowKernel of_input = Winograd::suits(reversed(op), op.window.channels)
-                                 ? bind_winograd_input_gradient(op, bindings)
-                                 : bind_direct_input_gradient(op, bindings);
-  return {[first = of_kernel.run, second = of_input.run](Row row) {
-            first(row);
-            second(row);
-          },
-          of_input.before, of_kernel.after};
+  return chain(std::move(of_kernel), (input_gradient_uses_winograd(op) ? bind_winograd_input_gradient
+                                                                       : bind_direct_input_gradient)(op, bindings));
+}
+
+bool answers_late(const graph::Op& op) {
+  if (const auto* forward = std::get_if<ops::Convolve>(&op))
+    return uses_winograd(*forward) && winograd::joins_images(forward->window, forward->filters);
+  const auto* backward = std::get_if<ops::ConvolveGradient>(&op);
+  return backward != nullptr && input_gradient_uses_winograd(*backward) &&
+         winograd::joins_images(reversed(*backward), backward->window.channels);
 }
 
 }  // namespace raylite::cpu

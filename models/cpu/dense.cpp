@@ -150,7 +150,8 @@ graph::Launch bind(const ops::MultiplyGradient& op, const Bindings& bindings) {
           kernel_gradient = bindings.address(op.kernel_gradient)] {
     const size_t rows = pass->rows;
     const Matrix<const float> gradient{output_gradient, rows, units};
-    find_kernel_gradient({input, rows, inputs}, gradient, {kernel_gradient, inputs, units}, *terms);
+    if (kernel_gradient != nullptr)
+      find_kernel_gradient({input, rows, inputs}, gradient, {kernel_gradient, inputs, units}, *terms);
     if (input_gradient == nullptr) return;
     find_input_gradient(gradient, {kernel, inputs, units}, {input_gradient, rows, inputs}, *terms, *turned_panel);
   };

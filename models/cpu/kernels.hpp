@@ -44,7 +44,12 @@ struct RowKernel {
   std::function<void(Row)> run;
   graph::Launch before;  ///< These two run once a pass, if set.
   graph::Launch after;
+  /// If set, `run` may leave work for this, which follows a thread's last sample.
+  std::function<void(int thread)> finish;
 };
+
+/// Runs each part of one after that of the other. Either may be empty.
+RowKernel chain(RowKernel first, RowKernel second);
 
 inline simd::Epilogue bind_epilogue(const ops::Epilogue& epilogue, const Bindings& bindings) {
   return {bindings.address(epilogue.bias), epilogue.relu};
@@ -55,16 +60,30 @@ RowKernel bind(const ops::LoadSamples& op, const Bindings& bindings);
 RowKernel bind(const ops::Activate& op, const Bindings& bindings);
 RowKernel bind(const ops::ActivateGradient& op, const Bindings& bindings);
 RowKernel bind(const ops::Drop& op, const Bindings& bindings);
+RowKernel bind(const ops::ApplyCurve& op, const Bindings& bindings);
+RowKernel bind(const ops::Combine& op, const Bindings& bindings);
+RowKernel bind(const ops::Paste& op, const Bindings& bindings);
+
+// batch_norm.cpp
+RowKernel bind(const ops::SumPixels& op, const Bindings& bindings);
+RowKernel bind(const ops::SumChannels& op, const Bindings& bindings);
+RowKernel bind(const ops::Normalize& op, const Bindings& bindings);
+RowKernel bind(const ops::NormalizeGradient& op, const Bindings& bindings);
+graph::Launch bind(const ops::Calibrate& op, const Bindings& bindings);
+graph::Launch bind(const ops::CalibrateGradient& op, const Bindings& bindings);
 
 // pooling.cpp
 RowKernel bind(const ops::MaxPool& op, const Bindings& bindings);
 RowKernel bind(const ops::MaxPoolGradient& op, const Bindings& bindings);
+RowKernel bind(const ops::AveragePool& op, const Bindings& bindings);
 
 // convolution.cpp
 RowKernel bind(const ops::Convolve& op, const Bindings& bindings);
 RowKernel bind(const ops::ConvolveGradient& op, const Bindings& bindings);
+/// Whether its output may be incomplete until its kernel's `finish`.
+bool answers_late(const graph::Op& op);
 
-// The rest take the whole batch. dense.cpp
+// dense.cpp
 graph::Launch bind(const ops::Multiply& op, const Bindings& bindings);
 graph::Launch bind(const ops::MultiplyGradient& op, const Bindings& bindings);
 
@@ -72,6 +91,10 @@ graph::Launch bind(const ops::MultiplyGradient& op, const Bindings& bindings);
 graph::Launch bind(const ops::Score& op, const Bindings& bindings);
 graph::Launch bind(const ops::Drain& op, const Bindings& bindings);
 graph::Launch bind(const ops::Convert& op, const Bindings& bindings);
-graph::Launch bind(const ops::Update& op, const Bindings& bindings);
+graph::Launch bind(const ops::Regularize& op, const Bindings& bindings);
+graph::Launch bind(const ops::BeginUpdate& op, const Bindings& bindings);
+graph::Launch bind(const ops::ClipNorm& op, const Bindings& bindings);
+graph::Launch bind(const ops::Optimize& op, const Bindings& bindings);
+graph::Launch bind(const ops::MoveAverage& op, const Bindings& bindings);
 
 }  // namespace raylite::cpu

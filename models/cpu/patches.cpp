@@ -20,17 +20,17 @@ Grid grid_over_input(const ops::Window& window, int row_pitch, int cell_pitch) {
     }
     return offsets;
   };
-  return {lattice(window.output, window.strides, window.padding), lattice(window.size, 1, 0)};
+  return {lattice(window.output, window.strides, window.padding), lattice(window.size, window.dilation, 0)};
 }
 
-Patches::Patches(const ops::Window& window)
+Patches::Patches(const ops::Window& window, int groups)
     : window_(window), padded_(window.padded()), images_(padded_size()), sums_(padded_size()) {
   ops::Window over_padded = window;
   over_padded.padding = 0;
   Grid grid = grid_over_input(over_padded, padded_.width, window.channels);
   origins_ = std::move(grid.origins);
   for (const int32_t cell : grid.cells) {
-    for (int channel = 0; channel < window.channels; ++channel) elements_.push_back(cell + channel);
+    for (int channel = 0; channel < window.channels / groups; ++channel) elements_.push_back(cell + channel);
   }
 }
 

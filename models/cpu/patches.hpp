@@ -23,15 +23,13 @@ Grid grid_over_input(const ops::Window& window, int row_pitch, int cell_pitch);
 /// bounds check. Without padding it is the input itself.
 class Patches {
  public:
-  explicit Patches(const ops::Window& window);
+  explicit Patches(const ops::Window& window, int groups = 1);
 
   /// Of each patch's first number.
   const std::vector<int32_t>& origins() const { return origins_; }
-  /// From there, of each of a patch's numbers.
+  /// From there, of each of a patch's numbers in the first group of channels.
   const std::vector<int32_t>& elements() const { return elements_; }
 
-  /// Each row of a patch is contiguous.
-  size_t run_length() const { return static_cast<size_t>(window_.size.width) * window_.channels; }
   size_t row_pitch() const { return static_cast<size_t>(padded_.width) * window_.channels; }
 
   const float* pad(std::span<const float> image, int thread) const;

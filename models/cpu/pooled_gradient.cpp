@@ -21,7 +21,7 @@ class PooledGradient {
         pool_(grid_over_input(pool, pool.input.width, 1)),
         filters_(op.filters),
         kernel_rows_(op.window.size.height),
-        run_(patches_.run_length()),
+        run_(static_cast<size_t>(op.window.size.width) * op.window.channels),
         block_(std::max<size_t>(1, block_elements / filters_) * filters_),
         inputs_(bindings, op.input),
         gradients_(bindings, op.output_gradient),
@@ -52,7 +52,8 @@ class PooledGradient {
       for (size_t kernel_row = 0; kernel_row < kernel_rows_; ++kernel_row) {
         const size_t in_image = kernel_row * patches_.row_pitch();
         const size_t in_kernel = kernel_row * row_size();
-        simd::add_scaled_rows(factors, image + in_image, patches, &sums_[row.thread][in_kernel], filters, run_);
+        if (kernel_gradient_ != nullptr)
+          simd::add_scaled_rows(factors, image + in_image, patches, &sums_[row.thread][in_kernel], filters, run_);
         if (!results_) continue;
         simd::add_scaled_rows(factors, &by_filter_[0][in_kernel], filters, image_gradient + in_image, patches, run_);
       }
@@ -61,6 +62,7 @@ class PooledGradient {
   }
 
   void after() const {
+    if (kernel_gradient_ == nullptr) return;
     collect(sums_, by_filter_[0].data());
     for (size_t row = 0; row < kernel_rows_; ++row) {
       transpose(&by_filter_[0][row * row_size()], filters_, run_, kernel_gradient_ + row * row_size(), filters_);

@@ -52,4 +52,29 @@ RowKernel bind(const ops::MaxPoolGradient& op, const Bindings& bindings) {
   }};
 }
 
+RowKernel bind(const ops::AveragePool& op, const Bindings& bindings) {
+  const ops::Window& window = op.window;
+  std::vector<float> factors;
+  std::vector<int32_t> from;
+  std::vector<int32_t> to;
+  for (int cell = 0; cell < window.output.area(); ++cell) {
+    const int down = cell / window.output.width;
+    const int across = cell % window.output.width;
+    for (int tap = 0; tap < window.size.area(); ++tap) {
+      const int y = down * window.strides.height - window.padding.height + tap / window.size.width;
+      const int x = across * window.strides.width - window.padding.width + tap % window.size.width;
+      if (!window.input.contains(y, x)) continue;
+      factors.push_back(1 / static_cast<float>(window.cells_inside(down, across)));
+      from.push_back((y * window.input.width + x) * window.channels);
+      to.push_back(cell * window.channels);
+    }
+  }
+  if (op.is_turned) from.swap(to);
+  return {
+      [=, channels = window.channels, inputs = Rows(bindings, op.input), outputs = Rows(bindings, op.output)](Row row) {
+        std::ranges::fill(outputs[row], 0.0F);
+        simd::add_scaled_rows(factors, inputs[row].data(), from.data(), outputs[row].data(), to.data(), channels);
+      }};
+}
+
 }  // namespace raylite::cpu

@@ -5,11 +5,10 @@
 #include <cstdint>
 #include <span>
 
-#include "models/optimizer.hpp"
-
-namespace raylite::maths {
-struct DropoutRule;
-}
+#include "models/batch_norm.hpp"
+#include "models/maths.hpp"
+#include "models/preprocess.hpp"
+#include "models/update_rule.hpp"
 
 /// The CPU's inner loops. Each is compiled for several instruction sets, and runs as the best that the core has.
 namespace raylite::cpu::simd {
@@ -36,6 +35,10 @@ struct Product {
   Epilogue epilogue;
 };
 void multiply(const Product& product);
+/// Here each of the left's elements starts a row of `width`, and a column of the result takes only its own.
+void multiply_by_channel(const Product& product);
+/// The same product `count` times, with the left, the right and the result that many numbers further each time.
+void multiply_each(Product product, size_t count, const std::array<size_t, 3>& strides);
 
 /// The most by which `find_non_zeros` writes past what it finds.
 inline constexpr size_t overrun = 16;
@@ -52,6 +55,11 @@ void winograd_input(const std::array<const float*, 36>& patch, size_t width, flo
 void winograd_output(const float* transformed, size_t stride, size_t width, Epilogue epilogue,
                      const std::array<float*, 16>& tile);
 
+// For the kernel's gradient: the transposes of the last and the first.
+void winograd_output_gradient(const std::array<const float*, 16>& tile, size_t width, float* transformed,
+                              size_t stride);
+void winograd_kernel_gradient(const float* transformed, size_t stride, size_t width, float* kernel);
+
 struct Tap {
   int32_t offset;
   int32_t cell;
@@ -60,15 +68,26 @@ struct Tap {
 void max_of_taps(const float* input, std::span<const Tap> taps, size_t width, Epilogue epilogue, float* largest,
                  uint8_t* winners);
 
-void scale_pixels(std::span<const uint8_t> pixels, float scale, float* output);
+void load_sample(const graph::PassInputs& pass, size_t row, const Preprocess& preprocess, std::span<float> output);
 void activate(std::span<const float> input, size_t channels, Epilogue epilogue, float* output);
 /// Adds to `bias_gradient`. Any of the last three may be null.
 void activate_gradient(std::span<const float> gradient, size_t channels, const float* relu_output,
                        float* input_gradient, float* bias_gradient);
 void drop(std::span<const float> input, const maths::DropoutRule& rule, uint64_t sample, float* output);
+/// With a `gradient`, it writes that times the curve's slope.
+void apply_curve(const maths::Curve& curve, std::span<const float> input, const float* gradient, float* output);
+void combine(bool multiplies, std::span<const float> left, std::span<const float> right, bool relu, float* output);
+
+/// Adds Σf to `sums`, and Σf × (input − centre) to `products`. Without a `factor`, f is that difference.
+void sum_channels(std::span<const float> input, size_t channels, const float* centre, const float* factor, float* sums,
+                  float* products);
+void normalize(std::span<const float> input, maths::NormTable table, bool relu, float* output);
+void normalize_gradient(std::span<const float> gradient, const float* input, maths::NormTable table, float* result);
 
 bool all_finite(std::span<const float> values);
-void adam(const Adam& optimizer, const UpdateState& state, std::span<float> weights, float* means, float* squares,
-          const float* gradients);
+/// The same on every CPU.
+double sum_penalties(maths::Penalty penalty, std::span<const float> values);
+void optimize(const maths::UpdateRule& rule, maths::Pace pace, std::span<float> weights, const float* gradients,
+              float* slots, size_t slot_stride);
 
 }  // namespace raylite::cpu::simd

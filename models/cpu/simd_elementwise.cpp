@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "models/cpu/simd.hpp"
-#include "models/maths.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "models/cpu/simd_elementwise.cpp"
@@ -33,8 +32,21 @@ void max_of_taps_with(const float* input, std::span<const Tap> taps, size_t widt
   });
 }
 
-void scale_pixels_with(std::span<const uint8_t> pixels, float scale, float* __restrict output) {
-  for (size_t i = 0; i < pixels.size(); ++i) output[i] = static_cast<float>(pixels[i]) * scale;
+template <class Number>
+void load_as(const void* samples, size_t index, Preprocess preprocess, std::span<float> output) {
+  const Number* __restrict sample = static_cast<const Number*>(samples) + index * output.size();
+  float* __restrict result = output.data();
+  if (preprocess.needs_colours()) {
+    for (size_t i = 0; i < output.size(); ++i) result[i] = preprocess.of(sample, i);
+  } else {
+    for (size_t i = 0; i < output.size(); ++i)
+      result[i] = static_cast<float>(sample[i]) * preprocess.scales[0] + preprocess.offsets[0];
+  }
+}
+
+void load_sample_with(const graph::PassInputs& pass, size_t row, const Preprocess& preprocess,
+                      std::span<float> output) {
+  (pass.has_float_pixels ? load_as<float> : load_as<uint8_t>)(pass.pixels, pass.indices()[row], preprocess, output);
 }
 
 void activate_with(std::span<const float> input, size_t channels, Epilogue epilogue, float* output) {
@@ -86,18 +98,34 @@ void drop_with(std::span<const float> input, const maths::DropoutRule& shared_ru
   }
 }
 
-bool all_finite_with(std::span<const float> values) {
-  uint32_t others = 0;
-  for (const float value : values) others |= maths::is_finite(value) ? 0U : 1U;
-  return others == 0;
+/// Tries each kind in turn, so that each has a loop of its own.
+template <Activation Kind = Activation::linear>
+void apply_curve_as(maths::Curve curve, std::span<const float> input, const float* __restrict gradient,
+                    float* __restrict output) {
+  if constexpr (Kind < Activation::leaky_relu) {
+    if (curve.kind != Kind)
+      return apply_curve_as<Activation{static_cast<int>(Kind) + 1}>(curve, input, gradient, output);
+  }
+  if (gradient == nullptr) {
+    for (size_t i = 0; i < input.size(); ++i) output[i] = curve.at(Kind, input[i]).value;
+  } else {
+    for (size_t i = 0; i < input.size(); ++i) output[i] = curve.at(Kind, input[i]).slope * gradient[i];
+  }
 }
 
-void adam_with(const Adam& optimizer, const UpdateState& state, std::span<float> weights, float* __restrict means,
-               float* __restrict squares, const float* __restrict gradients) {
-  const maths::AdamStep step(optimizer);
-  const UpdateState scalars = state;
-  float* __restrict weight = weights.data();
-  for (size_t i = 0; i < weights.size(); ++i) step(scalars, weight[i], means[i], squares[i], gradients[i]);
+void apply_curve_with(const maths::Curve& curve, std::span<const float> input, const float* gradient, float* output) {
+  apply_curve_as(curve, input, gradient, output);
+}
+
+void combine_with(bool multiplies, std::span<const float> left, std::span<const float> right, bool relu,
+                  float* output) {
+  for (size_t first = 0; first < left.size(); first += right.size()) {
+    for_each_strip<1>(right.size(), [=](auto tag, auto, size_t at) HWY_ATTR {
+      const auto a = hn::LoadU(tag, &left[first + at]);
+      const auto b = hn::LoadU(tag, &right[at]);
+      hn::StoreU(finish(tag, multiplies ? hn::Mul(a, b) : hn::Add(a, b), {nullptr, relu}, 0), tag, output + first + at);
+    });
+  }
 }
 
 }  // namespace raylite::cpu::simd::HWY_NAMESPACE
@@ -112,9 +140,9 @@ void max_of_taps(const float* input, std::span<const Tap> taps, size_t width, Ep
   HWY_DYNAMIC_DISPATCH(max_of_taps_with)(input, taps, width, epilogue, largest, winners);
 }
 
-HWY_EXPORT(scale_pixels_with);
-void scale_pixels(std::span<const uint8_t> pixels, float scale, float* output) {
-  HWY_DYNAMIC_DISPATCH(scale_pixels_with)(pixels, scale, output);
+HWY_EXPORT(load_sample_with);
+void load_sample(const graph::PassInputs& pass, size_t row, const Preprocess& preprocess, std::span<float> output) {
+  HWY_DYNAMIC_DISPATCH(load_sample_with)(pass, row, preprocess, output);
 }
 
 HWY_EXPORT(activate_with);
@@ -133,13 +161,14 @@ void drop(std::span<const float> input, const maths::DropoutRule& rule, uint64_t
   HWY_DYNAMIC_DISPATCH(drop_with)(input, rule, sample, output);
 }
 
-HWY_EXPORT(all_finite_with);
-bool all_finite(std::span<const float> values) { return HWY_DYNAMIC_DISPATCH(all_finite_with)(values); }
+HWY_EXPORT(apply_curve_with);
+void apply_curve(const maths::Curve& curve, std::span<const float> input, const float* gradient, float* output) {
+  HWY_DYNAMIC_DISPATCH(apply_curve_with)(curve, input, gradient, output);
+}
 
-HWY_EXPORT(adam_with);
-void adam(const Adam& optimizer, const UpdateState& state, std::span<float> weights, float* means, float* squares,
-          const float* gradients) {
-  HWY_DYNAMIC_DISPATCH(adam_with)(optimizer, state, weights, means, squares, gradients);
+HWY_EXPORT(combine_with);
+void combine(bool multiplies, std::span<const float> left, std::span<const float> right, bool relu, float* output) {
+  HWY_DYNAMIC_DISPATCH(combine_with)(multiplies, left, right, relu, output);
 }
 
 }  // namespace raylite::cpu::simd

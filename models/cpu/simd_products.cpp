@@ -14,7 +14,7 @@ namespace raylite::cpu::simd::HWY_NAMESPACE {
 /// Six rows of this many vectors, and one more for the right matrix, fill the registers.
 constexpr size_t tile_vectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 
-template <size_t Rows, size_t Count, class Tag>
+template <bool ByChannel, size_t Rows, size_t Count, class Tag>
 HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, size_t first_row, size_t column) {
   constexpr size_t lanes = hn::MaxLanes(Tag());
   const size_t rows = std::min(Rows, product.left_rows.size() - first_row);
@@ -22,7 +22,8 @@ HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, size_t first_ro
   hn::Vec<Tag> sums[Rows][Count];
 #pragma GCC unroll 8
   for (size_t row = 0; row < Rows; ++row) {
-    left[row] = product.left + product.left_rows[first_row + std::min(row, rows - 1)];  // Spare rows repeat the last.
+    left[row] = product.left + product.left_rows[first_row + std::min(row, rows - 1)] +
+                (ByChannel ? column : 0);  // Spare rows repeat the last.
 #pragma GCC unroll 8
     for (size_t v = 0; v < Count; ++v) sums[row][v] = hn::Zero(tag);
   }
@@ -34,9 +35,12 @@ HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, size_t first_ro
     for (size_t v = 0; v < Count; ++v) columns[v] = hn::LoadU(tag, right + v * lanes);
 #pragma GCC unroll 8
     for (size_t row = 0; row < Rows; ++row) {
-      const auto factor = hn::Set(tag, left[row][offset]);
 #pragma GCC unroll 8
-      for (size_t v = 0; v < Count; ++v) sums[row][v] = hn::MulAdd(factor, columns[v], sums[row][v]);
+      for (size_t v = 0; v < Count; ++v) {
+        const auto factor =
+            ByChannel ? hn::LoadU(tag, left[row] + offset + v * lanes) : hn::Set(tag, left[row][offset]);
+        sums[row][v] = hn::MulAdd(factor, columns[v], sums[row][v]);
+      }
     }
     right += product.right_stride;
   }
@@ -55,12 +59,22 @@ HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, size_t first_ro
   }
 }
 
-void multiply_with(const Product& product) {
-  for_each_strip<tile_vectors>(product.width, [&](auto tag, auto count, size_t column) HWY_ATTR {
+template <bool ByChannel>
+HWY_INLINE void multiply_strips(const Product& product) {
+  for_each_strip<ByChannel ? 2 : tile_vectors>(product.width, [&](auto tag, auto count, size_t column) HWY_ATTR {
+    constexpr size_t tall = count() < tile_vectors ? 8 : 6;  // Fewer sums than eight would wait for each other.
     size_t row = 0;
-    for (; row + 3 < product.left_rows.size(); row += 6) multiply_tile<6, count()>(tag, product, row, column);
-    if (row < product.left_rows.size()) multiply_tile<3, count()>(tag, product, row, column);
+    for (; row + 4 < product.left_rows.size(); row += tall)
+      multiply_tile<ByChannel, tall, count()>(tag, product, row, column);
+    if (row < product.left_rows.size()) multiply_tile<ByChannel, 4, count()>(tag, product, row, column);
   });
+}
+
+void multiply_by_channel_with(const Product& product) { multiply_strips<true>(product); }
+
+void multiply_each_with(Product product, size_t count, const std::array<size_t, 3>& strides) {
+  for (; count > 0; --count, product.left += strides[0], product.right += strides[1], product.result += strides[2])
+    multiply_strips<false>(product);
 }
 
 size_t find_non_zeros_with(std::span<const float> row, int32_t scale, float* values, int32_t* positions) {
@@ -100,8 +114,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace raylite::cpu::simd {
 
-HWY_EXPORT(multiply_with);
-void multiply(const Product& product) { HWY_DYNAMIC_DISPATCH(multiply_with)(product); }
+HWY_EXPORT(multiply_by_channel_with);
+void multiply_by_channel(const Product& product) { HWY_DYNAMIC_DISPATCH(multiply_by_channel_with)(product); }
+
+HWY_EXPORT(multiply_each_with);
+void multiply_each(Product product, size_t count, const std::array<size_t, 3>& strides) {
+  HWY_DYNAMIC_DISPATCH(multiply_each_with)(product, count, strides);
+}
+
+void multiply(const Product& product) { multiply_each(product, 1, {}); }
 
 HWY_EXPORT(find_non_zeros_with);
 size_t find_non_zeros(std::span<const float> row, int32_t scale, float* values, int32_t* positions) {

@@ -66,6 +66,36 @@ struct TimesA {
   }
 };
 
+struct TimesATransposed {
+  static constexpr size_t inputs = 4, outputs = 6;
+  template <class V>
+  static HWY_INLINE void apply(const V (&y)[inputs], V (&out)[outputs]) {
+    const V even_1 = hn::Add(y[0], y[2]);
+    const V odd_1 = hn::Add(y[1], y[3]);
+    const V even_4 = scaled(4, y[2], y[0]);
+    const V odd_4 = scaled(4, y[3], y[1]);
+    out[0] = y[0];
+    out[1] = hn::Add(even_1, odd_1);
+    out[2] = hn::Sub(even_1, odd_1);
+    out[3] = scaled(2, odd_4, even_4);
+    out[4] = scaled(-2, odd_4, even_4);
+    out[5] = y[3];
+  }
+};
+
+struct TimesGTransposed {
+  static constexpr size_t inputs = 6, outputs = 3;
+  template <class V>
+  static HWY_INLINE void apply(const V (&u)[inputs], V (&out)[outputs]) {
+    const V zero = hn::Zero(hn::DFromV<V>());
+    const V near_sum = scaled(-1.0F / 6, hn::Add(u[1], u[2]), zero);
+    const V far_sum = hn::Add(u[3], u[4]);
+    out[0] = scaled(0.25F, u[0], scaled(1.0F / 24, far_sum, near_sum));
+    out[1] = scaled(1.0F / 6, hn::Sub(u[2], u[1]), scaled(1.0F / 12, hn::Sub(u[3], u[4]), zero));
+    out[2] = hn::Add(u[5], scaled(1.0F / 6, far_sum, near_sum));
+  }
+};
+
 /// `source(i)` and `target(i)` give the address of a square's i-th row of channels.
 template <class Transform, class Source, class Target>
 HWY_INLINE void transform(size_t width, Epilogue epilogue, Source source, Target target) {
@@ -107,6 +137,17 @@ void winograd_output_with(const float* transformed, size_t stride, size_t width,
       width, epilogue, [=](size_t i) { return transformed + i * stride; }, [&](size_t i) { return tile[i]; });
 }
 
+void winograd_output_gradient_with(const std::array<const float*, 16>& tile, size_t width, float* transformed,
+                                   size_t stride) {
+  transform<TimesATransposed>(
+      width, {}, [&](size_t i) { return tile[i]; }, [=](size_t i) { return transformed + i * stride; });
+}
+
+void winograd_kernel_gradient_with(const float* transformed, size_t stride, size_t width, float* kernel) {
+  transform<TimesGTransposed>(
+      width, {}, [=](size_t i) { return transformed + i * stride; }, [=](size_t i) { return kernel + i * width; });
+}
+
 }  // namespace raylite::cpu::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -127,6 +168,17 @@ HWY_EXPORT(winograd_output_with);
 void winograd_output(const float* transformed, size_t stride, size_t width, Epilogue epilogue,
                      const std::array<float*, 16>& tile) {
   HWY_DYNAMIC_DISPATCH(winograd_output_with)(transformed, stride, width, epilogue, tile);
+}
+
+HWY_EXPORT(winograd_output_gradient_with);
+void winograd_output_gradient(const std::array<const float*, 16>& tile, size_t width, float* transformed,
+                              size_t stride) {
+  HWY_DYNAMIC_DISPATCH(winograd_output_gradient_with)(tile, width, transformed, stride);
+}
+
+HWY_EXPORT(winograd_kernel_gradient_with);
+void winograd_kernel_gradient(const float* transformed, size_t stride, size_t width, float* kernel) {
+  HWY_DYNAMIC_DISPATCH(winograd_kernel_gradient_with)(transformed, stride, width, kernel);
 }
 
 }  // namespace raylite::cpu::simd

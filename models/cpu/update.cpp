@@ -1,10 +1,10 @@
 // The two ends of a step: the loss, and what is done with the gradients.
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
 #include "models/cpu/kernels.hpp"
-#include "models/maths.hpp"
 
 namespace raylite::cpu {
 
@@ -21,6 +21,10 @@ RAYLITE_FOR_EACH_CPU void convert(const Elements& from, const Elements& to) {
   from.type == ElementType::float16 ? copy(Float16(), 0.0F) : copy(BFloat16(), 0.0F);
 }
 
+std::span<float> numbers_of(ops::ValueId id, const Bindings& bindings) {
+  return {bindings.address(id), bindings[id].elements};
+}
+
 }  // namespace
 
 graph::Launch bind(const ops::Convert& op, const Bindings& bindings) {
@@ -35,18 +39,19 @@ graph::Launch bind(const ops::Convert& op, const Bindings& bindings) {
 }
 
 graph::Launch bind(const ops::Score& op, const Bindings& bindings) {
-  return [classes = op.classes, pass = bindings.memory.pass, update = bindings.memory.update,
+  return [op, kept = bindings.address(op.kept_logits), pass = bindings.memory.pass, update = bindings.memory.update,
           logits = Rows(bindings, op.logits), gradients = Rows(bindings, op.logits_gradient),
           totals = bindings.address(op.totals)] {
     double loss = 0;
     double correct = 0;
     for (Row row{0, 0}; std::cmp_less(row.index, pass->rows); ++row.index) {
-      const auto score = maths::cross_entropy(logits[row].data(), classes, pass->labels[pass->indices()[row.index]],
-                                              pass->row_weight * update->loss_scale, gradients[row].data());
+      const auto score = maths::score(op.loss, logits[row].data(), op.outputs, pass->labels[pass->indices()[row.index]],
+                                      pass->row_weight * update->loss_scale, gradients[row].data());
+      if (kept != nullptr) std::ranges::copy(logits[row], kept + row.index * op.outputs);
       loss += score.loss;
       correct += score.is_correct ? 1 : 0;
     }
-    if (gradients) totals[0] = totals[1] = 0;
+    if (kept == nullptr) totals[0] = totals[1] = 0;
     totals[0] += static_cast<float>(loss * pass->row_weight);
     totals[1] += static_cast<float>(correct * pass->row_weight);
   };
@@ -60,20 +65,54 @@ graph::Launch bind(const ops::Drain& op, const Bindings& bindings) {
   };
 }
 
-graph::Launch bind(const ops::Update& op, const Bindings& bindings) {
-  const std::span gradients(bindings.address(op.gradients), bindings[op.gradients].elements);
-  const std::span weights(bindings.address(op.weights), bindings[op.weights].elements);
-  return [=, optimizer = op.optimizer, slots = bindings.address(op.slots), memory = bindings.memory] {
-    UpdateState& state = *memory.update;
+graph::Launch bind(const ops::Regularize& op, const Bindings& bindings) {
+  return
+      [op, weights = numbers_of(op.weights, bindings), target = bindings.address(op.target), memory = bindings.memory] {
+        if (!op.is_gradient) {
+          *target += memory.pass->share() * static_cast<float>(simd::sum_penalties(op.penalty, weights));
+          return;
+        }
+        share_out(weights.size(), [=, penalty = op.penalty, scale = memory.pass->share() * memory.update->loss_scale](
+                                      size_t first, size_t last, int) {
+          for (size_t i = first; i < last; ++i) target[i] += scale * penalty.slope(weights[i]);
+        });
+      };
+}
+
+graph::Launch bind(const ops::BeginUpdate& op, const Bindings& bindings) {
+  return [gradients = numbers_of(op.gradients, bindings), state = bindings.memory.update] {
     share_out(gradients.size(), [&](size_t first, size_t last, int) {
-      if (!simd::all_finite(gradients.subspan(first, last - first))) std::atomic_ref(state.saw_non_finite) = 1;
+      if (!simd::all_finite(gradients.subspan(first, last - first))) std::atomic_ref(state->saw_non_finite) = 1;
     });
-    maths::begin_update(state, optimizer, *memory.learning_rate);
-    if (!state.applies) return;
+    maths::begin_update(*state);
+  };
+}
+
+graph::Launch bind(const ops::ClipNorm& op, const Bindings& bindings) {
+  return [limit = op.limit, gradients = numbers_of(op.gradients, bindings), state = bindings.memory.update] {
+    const float factor =
+        maths::norm_factor(static_cast<float>(simd::sum_penalties({0, 1}, gradients)), limit / state->gradient_scale);
+    for (float& gradient : factor < 1 ? gradients : std::span<float>()) gradient *= factor;
+  };
+}
+
+graph::Launch bind(const ops::Optimize& op, const Bindings& bindings) {
+  return [rule = op.rule, weights = numbers_of(op.weights, bindings), gradients = bindings.address(op.gradients),
+          slots = bindings.address(op.slots), memory = bindings.memory] {
+    if (!memory.update->applies) return;
+    const maths::Pace pace = rule.pace(*memory.update, *memory.learning_rate);
     share_out(weights.size(), [&](size_t first, size_t last, int) {
-      simd::adam(optimizer, state, weights.subspan(first, last - first), slots + first, slots + weights.size() + first,
-                 &gradients[first]);
+      simd::optimize(rule, pace, weights.subspan(first, last - first), gradients + first, slots + first,
+                     weights.size());
     });
+  };
+}
+
+graph::Launch bind(const ops::MoveAverage& op, const Bindings& bindings) {
+  return [momentum = op.momentum, averages = numbers_of(op.average, bindings), values = bindings.address(op.value),
+          state = bindings.memory.update] {
+    for (size_t i = 0; state->applies && i < averages.size(); ++i)
+      averages[i] = maths::moving_average(averages[i], values[i], momentum);
   };
 }
 

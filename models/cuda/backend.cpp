@@ -44,7 +44,7 @@ class Cuda final : public graph::Backend {
   void prepare(Graph& forward) override {
     graph::pool_before_activating(forward);
     for (graph::Value& value : forward.values) {
-      if (value.region == graph::Region::arena && value.type == ElementType::float32)
+      if (value.region == graph::Region::arena && value.is_per_row && value.type == ElementType::float32)
         value.type = context_.arithmetic().precision;
     }
   }
@@ -52,6 +52,8 @@ class Cuda final : public graph::Backend {
   std::vector<Stage> lower(Graph& graph) override {
     graph::activate_in_epilogue<ops::Multiply>(graph);
     graph::activate_in_epilogue<ops::MaxPool>(graph);
+    graph::activate_in_epilogue<ops::Normalize>(graph);
+    graph::activate_in_epilogue<ops::Combine>(graph);
     std::vector<Stage> stages;
     for (const graph::Op& op : graph.ops) stages.push_back({op});
     return stages;

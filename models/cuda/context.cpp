@@ -58,4 +58,14 @@ Launch Context::bind_conversion(const float* weights, size_t rows, size_t column
   });
 }
 
+void Context::sum_rows(const float* matrix, uint32_t rows, uint32_t columns, float* total, bool accumulates,
+                       Launches& launches) {
+  constexpr uint32_t terms_per_thread = 128;
+  const uint32_t fewer = divide_up(rows, terms_per_thread);
+  float* sums = fewer == 1 ? total : allocate<float>(size_t{fewer} * columns);
+  launches.push_back(
+      bind(size_t{fewer} * columns, Fold{rows * columns, fewer * columns, matrix, sums, fewer == 1 && accumulates}));
+  if (fewer > 1) sum_rows(sums, fewer, columns, total, accumulates, launches);
+}
+
 }  // namespace raylite::cuda

@@ -13,6 +13,7 @@ namespace raylite::cuda {
 
 using graph::Bindings;
 using graph::Launch;
+using Launches = std::vector<Launch>;
 
 void check(cublasStatus_t result, const char* doing);
 
@@ -59,6 +60,17 @@ class Context {
   /// Converts weights to the activations' type, and with more than one column transposes them.
   Launch bind_conversion(const float* weights, size_t rows, size_t columns, void* copy) const;
 
+  /// Calls `bind_kernel` with the widest pack of activations that divides the channels.
+  Launches with_packs(int channels, const auto& bind_kernel) const {
+    return {with_real([&]<class Real>(Real) {
+      return channels % wide == 0 ? bind_kernel(Pack<Real, wide>{}) : bind_kernel(Pack<Real, 1>{});
+    })};
+  }
+
+  /// Appends what sums a matrix's rows in a fixed order, folding it to fewer rows until one is left.
+  void sum_rows(const float* matrix, uint32_t rows, uint32_t columns, float* total, bool accumulates,
+                Launches& launches);
+
  private:
   CudaDevice& device_;
   graph::Arithmetic arithmetic_;
@@ -75,19 +87,49 @@ inline size_t count_of(const Bindings& bindings, ops::ValueId id) {
   return bindings[id].elements * bindings.graph.rows;
 }
 
-using Launches = std::vector<Launch>;
+inline uint32_t narrow(size_t count) { return static_cast<uint32_t>(count); }
+inline uint32_t divide_up(uint32_t count, uint32_t by) { return (count + by - 1) / by; }
+
+/// How many partial sums of each channel are enough to fill the largest GPU.
+inline uint32_t partial_sums(size_t count, uint32_t channels) {
+  return std::min(divide_up(narrow(count) / channels, 2), divide_up(1 << 18, channels));
+}
+
+inline Epilogue bind_epilogue(const ops::Epilogue& epilogue, const Bindings& bindings) {
+  return {bindings.address(epilogue.bias), epilogue.relu};
+}
 
 // elementwise.cpp
 Launches bind(const ops::LoadSamples& op, const Bindings& bindings, Context& context);
 Launches bind(const ops::Activate& op, const Bindings& bindings, Context& context);
 Launches bind(const ops::ActivateGradient& op, const Bindings& bindings, Context& context);
-Launches bind(const ops::MaxPool& op, const Bindings& bindings, Context& context);
-Launches bind(const ops::MaxPoolGradient& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::ApplyCurve& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::Combine& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::Paste& op, const Bindings& bindings, Context& context);
 Launches bind(const ops::Drop& op, const Bindings& bindings, Context& context);
 Launches bind(const ops::Score& op, const Bindings& bindings, Context& context);
+
+// pooling.cpp
+Launches bind(const ops::MaxPool& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::MaxPoolGradient& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::AveragePool& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::SumPixels& op, const Bindings& bindings, Context& context);
+
+// batch_norm.cpp
+Launches bind(const ops::SumChannels& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::Calibrate& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::Normalize& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::CalibrateGradient& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::NormalizeGradient& op, const Bindings& bindings, Context& context);
+
+// update.cpp
+Launches bind(const ops::Regularize& op, const Bindings& bindings, Context& context);
 Launches bind(const ops::Drain& op, const Bindings& bindings, Context& context);
 Launches bind(const ops::Convert& op, const Bindings& bindings, Context& context);
-Launches bind(const ops::Update& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::BeginUpdate& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::ClipNorm& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::Optimize& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::MoveAverage& op, const Bindings& bindings, Context& context);
 
 // convolution.cpp
 Launches bind(const ops::Convolve& op, const Bindings& bindings, Context& context);

@@ -85,11 +85,18 @@ Launch bind_pass(const ConvolutionDescriptors& described, const void* first, con
 /// One layer's view of its operands as cuDNN wants them.
 class Convolution {
  public:
-  Convolution(const ops::Window& window, int filters, const Bindings& bindings, Context& context)
-      : window_(window), filters_(filters), rows_(bindings.graph.rows), context_(context), canvas_(describe().canvas) {}
+  Convolution(const auto& op, const Bindings& bindings, Context& context)
+      : window_(op.window),
+        filters_(op.filters),
+        groups_(op.groups),
+        rows_(bindings.graph.rows),
+        context_(context),
+        canvas_(describe().canvas) {}
 
-  ConvolutionDescriptors describe() const { return {window_, filters_, rows_, context_.arithmetic().precision}; }
-  size_t patch_size() const { return static_cast<size_t>(window_.size.area()) * window_.channels; }
+  ConvolutionDescriptors describe() const {
+    return {window_, filters_, groups_, rows_, context_.arithmetic().precision};
+  }
+  size_t patch_size() const { return static_cast<size_t>(window_.size.area()) * window_.channels / groups_; }
   void* filter(const float* kernel) const { return context_.working_copy(kernel, patch_size() * filters_); }
 
   /// Null if the input itself will do.
@@ -107,13 +114,18 @@ class Convolution {
 
   Launch recanvas(Extent from, Extent to, const void* input, void* output) const {
     return context_.with_real([&]<class Real>(Real) {
-      return context_.bind(elements_of(to), Recanvas<Real>{from, to, window_.channels, static_cast<const Real*>(input),
-                                                           static_cast<Real*>(output)});
+      return context_.bind(elements_of(to), Paste<Real>{{from, window_.channels},
+                                                        {to, window_.channels},
+                                                        {},
+                                                        true,
+                                                        static_cast<const Real*>(input),
+                                                        static_cast<Real*>(output)});
     });
   }
 
   ops::Window window_;
   int filters_;
+  int groups_;
   int rows_;
   Context& context_;
   Extent canvas_;
@@ -122,7 +134,7 @@ class Convolution {
 }  // namespace
 
 Launches bind(const ops::Convolve& op, const Bindings& bindings, Context& context) {
-  const Convolution layer(op.window, op.filters, bindings, context);
+  const Convolution layer(op, bindings, context);
   const float* kernel = bindings.address(op.kernel);
   Launches launches{context.bind_conversion(kernel, layer.patch_size(), op.filters, layer.filter(kernel))};
   void* input = bindings.address<void>(op.input);
@@ -133,21 +145,21 @@ Launches bind(const ops::Convolve& op, const Bindings& bindings, Context& contex
 }
 
 Launches bind(const ops::ConvolveGradient& op, const Bindings& bindings, Context& context) {
-  const Convolution layer(op.window, op.filters, bindings, context);
+  const Convolution layer(op, bindings, context);
   const void* gradient = bindings.address<void>(op.output_gradient);
-  float* kernel_gradient = bindings.address(op.kernel_gradient);
-  void* filter_gradient = layer.filter(kernel_gradient);
   void* canvas = layer.make_canvas();
-  void* input = bindings.address<void>(op.input);
-
   Launches launches;
-  if (canvas != nullptr) launches.push_back(layer.onto_canvas(std::exchange(input, canvas), canvas));
-  launches.push_back(bind_pass<BackwardFilter>(layer.describe(), input, gradient, filter_gradient, context));
-  launches.push_back(context.with_real([&]<class Real>(Real) {
-    const Convert<Real, float> back{static_cast<uint32_t>(op.filters), static_cast<uint32_t>(layer.patch_size()),
-                                    static_cast<const Real*>(filter_gradient), kernel_gradient};
-    return context.bind(layer.patch_size() * op.filters, back);
-  }));
+  if (float* kernel_gradient = bindings.address(op.kernel_gradient)) {
+    void* filter_gradient = layer.filter(kernel_gradient);
+    void* input = bindings.address<void>(op.input);
+    if (canvas != nullptr) launches.push_back(layer.onto_canvas(std::exchange(input, canvas), canvas));
+    launches.push_back(bind_pass<BackwardFilter>(layer.describe(), input, gradient, filter_gradient, context));
+    launches.push_back(context.with_real([&]<class Real>(Real) {
+      const Convert<Real, float> back{narrow(op.filters), narrow(layer.patch_size()),
+                                      static_cast<const Real*>(filter_gradient), kernel_gradient};
+      return context.bind(layer.patch_size() * op.filters, back);
+    }));
+  }
   if (void* input_gradient = bindings.address<void>(op.input_gradient)) {
     const void* filter = layer.filter(bindings.address(op.kernel));
     launches.push_back(bind_pass<BackwardData>(layer.describe(), filter, gradient,

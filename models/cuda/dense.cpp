@@ -175,7 +175,9 @@ Launches bind(const ops::Multiply& op, const Bindings& bindings, Context& contex
 Launches bind(const ops::MultiplyGradient& op, const Bindings& bindings, Context& context) {
   const Matrix gradient = activations(op.output_gradient, bindings);
   const Matrix kernel_gradient{bindings.address(op.kernel_gradient), op.units, op.inputs, ElementType::float32};
-  Launches launches{Product(gradient, activations(op.input, bindings).turned(), kernel_gradient, context).bind()};
+  Launches launches;
+  if (op.kernel_gradient != ops::none)
+    launches.push_back(Product(gradient, activations(op.input, bindings).turned(), kernel_gradient, context).bind());
   if (op.input_gradient == ops::none) return launches;
   const Matrix kernel{as_real(op.kernel, bindings, context), op.units, op.inputs, context.arithmetic().precision};
   launches.push_back(Product(kernel.turned(), gradient, activations(op.input_gradient, bindings), context).bind());

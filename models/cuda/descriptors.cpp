@@ -32,20 +32,22 @@ void check(cudnnStatus_t result, const char* doing) {
   if (result != CUDNN_STATUS_SUCCESS) throw Error("cuDNN cannot {}: {}", doing, cudnnGetErrorString(result));
 }
 
-ConvolutionDescriptors::ConvolutionDescriptors(const ops::Window& window, int filters, int rows, ElementType precision)
+ConvolutionDescriptors::ConvolutionDescriptors(const ops::Window& window, int filters, int groups, int rows,
+                                               ElementType precision)
     : canvas(std::max(window.input.height, window.padded().height - 2 * window.padding.height),
              std::max(window.input.width, window.padded().width - 2 * window.padding.width)),
       input(describe_images(cudnn_type(precision), rows, canvas, window.channels)),
       filter(create(cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor)),
       convolution(create(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor)),
       output(describe_images(cudnn_type(precision), rows, window.output, filters)) {
-  check(cudnnSetFilter4dDescriptor(filter.get(), cudnn_type(precision), CUDNN_TENSOR_NHWC, filters, window.channels,
-                                   window.size.height, window.size.width),
+  check(cudnnSetFilter4dDescriptor(filter.get(), cudnn_type(precision), CUDNN_TENSOR_NHWC, filters,
+                                   window.channels / groups, window.size.height, window.size.width),
         describing);
   check(cudnnSetConvolution2dDescriptor(convolution.get(), window.padding.height, window.padding.width,
-                                        window.strides.height, window.strides.width, 1, 1, CUDNN_CROSS_CORRELATION,
-                                        CUDNN_DATA_FLOAT),
+                                        window.strides.height, window.strides.width, window.dilation.height,
+                                        window.dilation.width, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT),
         describing);
+  check(cudnnSetConvolutionGroupCount(convolution.get(), groups), describing);
 }
 
 }  // namespace raylite::cuda

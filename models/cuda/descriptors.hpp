@@ -11,7 +11,7 @@ void check(cudnnStatus_t result, const char* doing);
 
 /// A convolution as cuDNN describes it. Making one needs no GPU.
 struct ConvolutionDescriptors {
-  ConvolutionDescriptors(const ops::Window& window, int filters, int rows, ElementType precision);
+  ConvolutionDescriptors(const ops::Window& window, int filters, int groups, int rows, ElementType precision);
 
   /// cuDNN pads both sides alike, where Keras may put one more cell below or to the right. Then the input must first
   /// be copied to a canvas of this size.

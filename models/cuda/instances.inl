@@ -13,7 +13,14 @@
   RAYLITE_KERNEL(MaxPoolGradient<Real, wide>); \
   RAYLITE_KERNEL(Drop<Real>);                  \
   RAYLITE_KERNEL(Score<Real>);                 \
-  RAYLITE_KERNEL(Recanvas<Real>);              \
+  RAYLITE_KERNEL(Paste<Real>);                 \
+  RAYLITE_KERNEL(ApplyCurve<Real>);            \
+  RAYLITE_KERNEL(Combine<Real>);               \
+  RAYLITE_KERNEL(AveragePool<Real>);           \
+  RAYLITE_KERNEL(SumPixels<Real>);             \
+  RAYLITE_KERNEL(SumChannels<Real>);           \
+  RAYLITE_KERNEL(Normalize<Real, 1>);          \
+  RAYLITE_KERNEL(Normalize<Real, wide>);       \
   RAYLITE_KERNEL(Convert<float, Real>)
 
 RAYLITE_KERNELS_FOR(float);
@@ -25,4 +32,11 @@ RAYLITE_KERNEL(Fold);
 RAYLITE_KERNEL(Drain);
 RAYLITE_KERNEL(FindNonFinite);
 RAYLITE_KERNEL(BeginUpdate);
-RAYLITE_KERNEL(AdamUpdate);
+RAYLITE_KERNEL(SumPenalties);
+RAYLITE_KERNEL(AddPenaltySlope);
+RAYLITE_KERNEL(ClipNorm);
+RAYLITE_KERNEL(FindPace);
+RAYLITE_KERNEL(Optimize);
+RAYLITE_KERNEL(MoveAverage);
+RAYLITE_KERNEL(maths::Calibration);
+RAYLITE_KERNEL(maths::GradientCalibration);

@@ -4,9 +4,8 @@
 #include <cuda_fp16.h>
 #include <cuda_runtime_api.h>
 
-#include "models/maths.hpp"
+#include "models/batch_norm.hpp"
 #include "models/ops.hpp"
-#include "models/pass_inputs.hpp"
 
 /// Each kernel is what one thread does, given its index. No thread depends on another, so sums come out the same every
 /// time, and a kernel can be run on the host to test it. `Real` is the type of activations; arithmetic is in float.
@@ -32,14 +31,18 @@ template <class Real>
 struct LoadSamples {
   const graph::PassInputs* pass;
   uint32_t row_size;
-  float scale;
+  Preprocess preprocess;
   Real* output;
 
   RAYLITE_EVERYWHERE void operator()(uint32_t i) const {
     const uint32_t row = i / row_size;
-    const bool is_live = row < static_cast<uint32_t>(pass->rows);
-    const float pixel = is_live ? pass->pixels[size_t{pass->indices()[row]} * row_size + i % row_size] : 0;
-    output[i] = static_cast<Real>(pixel * scale);
+    float value = 0;
+    if (pass->is_live(row)) {
+      const size_t first = size_t{pass->indices()[row]} * row_size;
+      value = pass->has_float_pixels ? preprocess.of(static_cast<const float*>(pass->pixels) + first, i % row_size)
+                                     : preprocess.of(static_cast<const uint8_t*>(pass->pixels) + first, i % row_size);
+    }
+    output[i] = static_cast<Real>(value);
   }
 };
 
@@ -123,71 +126,6 @@ struct Place {
   }
 };
 
-template <class Real, int Width>
-struct MaxPool {
-  ops::Window window;
-  Epilogue epilogue;
-  const Pack<Real, Width>* input;
-  Pack<Real, Width>* output;
-  Pack<uint8_t, Width>* winners;
-
-  RAYLITE_EVERYWHERE void operator()(uint32_t i) const {
-    const int packs = window.channels / Width;
-    const Place place = Place::of(i, window.output, packs);
-    const int top = place.y * window.strides.height - window.padding.height;
-    const int left = place.x * window.strides.width - window.padding.width;
-    Pack<Real, Width> best{};
-    Pack<uint8_t, Width> winner{};
-    bool is_first = true;
-    for (int y = 0; y < window.size.height; ++y) {
-      for (int x = 0; x < window.size.width; ++x) {
-        if (!window.input.contains(top + y, left + x)) continue;
-        const Pack<Real, Width> values = input[place.moved_to(top + y, left + x, window.input, packs)];
-        for (int k = 0; k < Width; ++k) {
-          if (!is_first && !(static_cast<float>(values.at[k]) > static_cast<float>(best.at[k]))) continue;
-          best.at[k] = values.at[k];
-          winner.at[k] = static_cast<uint8_t>(y * window.size.width + x);
-        }
-        is_first = false;
-      }
-    }
-    for (int k = 0; k < Width; ++k)
-      best.at[k] = static_cast<Real>(epilogue(static_cast<float>(best.at[k]), place.channel * Width + k));
-    output[i] = best;
-    winners[i] = winner;
-  }
-};
-
-/// Each input cell gathers from the windows that cover it, which needs no atomics.
-template <class Real, int Width>
-struct MaxPoolGradient {
-  ops::Window window;
-  const Pack<Real, Width>* gradient;
-  const Pack<uint8_t, Width>* winners;
-  Pack<Real, Width>* input_gradient;
-
-  RAYLITE_EVERYWHERE void operator()(uint32_t i) const {
-    const int packs = window.channels / Width;
-    const Place place = Place::of(i, window.input, packs);
-    const int down = place.y + window.padding.height;
-    const int across = place.x + window.padding.width;
-    float sums[Width]{};
-    for (int y = down / window.strides.height; y >= 0 && down - y * window.strides.height < window.size.height; --y) {
-      for (int x = across / window.strides.width; x >= 0 && across - x * window.strides.width < window.size.width;
-           --x) {
-        if (!window.output.contains(y, x)) continue;
-        const Pack<Real, Width> values = gradient[place.moved_to(y, x, window.output, packs)];
-        const Pack<uint8_t, Width> winner = winners[place.moved_to(y, x, window.output, packs)];
-        const int cell = (down - y * window.strides.height) * window.size.width + across - x * window.strides.width;
-        for (int k = 0; k < Width; ++k) sums[k] += winner.at[k] == cell ? static_cast<float>(values.at[k]) : 0;
-      }
-    }
-    Pack<Real, Width> result;
-    for (int k = 0; k < Width; ++k) result.at[k] = static_cast<Real>(sums[k]);
-    input_gradient[i] = result;
-  }
-};
-
 /// One thread for each block of random bits.
 template <class Real>
 struct Drop {
@@ -216,17 +154,21 @@ template <class Real>
 struct Score {
   const graph::PassInputs* pass;
   const UpdateState* update;
+  Loss loss;
   uint32_t classes;
   const Real* logits;
+  float* kept_logits;
   Real* gradient;
   float* scores;
 
   RAYLITE_EVERYWHERE void operator()(uint32_t row) const {
     Real* row_gradient = gradient == nullptr ? nullptr : gradient + row * classes;
     maths::RowScore score{0, false};
-    if (row < static_cast<uint32_t>(pass->rows)) {
-      score = maths::cross_entropy(logits + row * classes, classes, pass->labels[pass->indices()[row]],
-                                   pass->row_weight * update->loss_scale, row_gradient);
+    for (uint32_t at = row * classes; kept_logits != nullptr && at < (row + 1) * classes; ++at)
+      kept_logits[at] = static_cast<float>(logits[at]);
+    if (pass->is_live(row)) {
+      score = maths::score(loss, logits + row * classes, classes, pass->labels[pass->indices()[row]],
+                           pass->row_weight * update->loss_scale, row_gradient);
     } else {
       for (uint32_t c = 0; row_gradient != nullptr && c < classes; ++c) row_gradient[c] = static_cast<Real>(0.0F);
     }
@@ -247,61 +189,49 @@ struct Convert {
   }
 };
 
-/// Copies images to a canvas of another size, cropping or adding zeros below and to the right.
 template <class Real>
-struct Recanvas {
-  Extent from, to;
-  int channels;
+struct Paste {
+  ops::Box from, to, at;
+  bool zeroes_the_rest;
   const Real* input;
   Real* output;
 
   RAYLITE_EVERYWHERE void operator()(uint32_t i) const {
-    const Place place = Place::of(i, to, channels);
-    output[i] = from.contains(place.y, place.x) ? input[place.moved_to(place.y, place.x, from, channels)]
-                                                : static_cast<Real>(0.0F);
+    Place place = Place::of(i, to.pixels, to.channels);
+    place = {place.row, place.y - at.pixels.height, place.x - at.pixels.width, place.channel - at.channels};
+    if (from.pixels.contains(place.y, place.x) && place.channel >= 0 && place.channel < from.channels) {
+      output[i] = input[place.moved_to(place.y, place.x, from.pixels, from.channels)];
+    } else if (zeroes_the_rest) {
+      output[i] = static_cast<Real>(0.0F);
+    }
   }
 };
 
-struct Drain {
-  float* from;
-  float* to;
+template <class Real>
+struct ApplyCurve {
+  maths::Curve curve;
+  const Real* input;
+  const Real* gradient;
+  Real* output;
 
   RAYLITE_EVERYWHERE void operator()(uint32_t i) const {
-    to[i] += from[i];
-    from[i] = 0;
+    const maths::Curve::Point point = curve.at(curve.kind, static_cast<float>(input[i]));
+    output[i] = static_cast<Real>(gradient == nullptr ? point.value : point.slope * static_cast<float>(gradient[i]));
   }
 };
 
-struct FindNonFinite {
-  const float* gradients;
-  UpdateState* state;
+template <class Real>
+struct Combine {
+  bool multiplies;
+  uint32_t left_size, right_size;
+  Epilogue epilogue;
+  const Real *left, *right;
+  Real* output;
 
   RAYLITE_EVERYWHERE void operator()(uint32_t i) const {
-    if (!maths::is_finite(gradients[i])) state->saw_non_finite = 1;  // Racing threads write the same value.
-  }
-};
-
-struct BeginUpdate {
-  Adam optimizer;
-  const float* learning_rate;
-  const volatile uint32_t* abort_flag;
-  UpdateState* state;
-
-  RAYLITE_EVERYWHERE void operator()(uint32_t) const {
-    maths::begin_update(*state, optimizer, *learning_rate, *abort_flag != 0);
-  }
-};
-
-struct AdamUpdate {
-  maths::AdamStep step;
-  const UpdateState* state;
-  const float* gradients;
-  float* weights;
-  float* means;
-  float* squares;
-
-  RAYLITE_EVERYWHERE void operator()(uint32_t i) const {
-    if (state->applies) step(*state, weights[i], means[i], squares[i], gradients[i]);
+    const auto a = static_cast<float>(left[i]);
+    const auto b = static_cast<float>(right[left_size == right_size ? i : i / left_size * right_size + i % right_size]);
+    output[i] = static_cast<Real>(epilogue(multiplies ? a * b : a + b, 0));
   }
 };
 

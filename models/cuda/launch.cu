@@ -1,7 +1,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "models/cuda/kernels.hpp"
+#include "models/cuda/all_kernels.hpp"
 
 namespace raylite::cuda {
 namespace {

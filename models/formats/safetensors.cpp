@@ -1,6 +1,7 @@
 #include "models/formats/safetensors.hpp"
 
 #include "base/bytes.hpp"
+#include "base/device/element_type.hpp"
 #include "models/formats/json.hpp"
 
 namespace raylite {
@@ -9,23 +10,33 @@ namespace {
 constexpr uint64_t max_header_bytes = 100'000'000;
 
 Tensor read_tensor(const std::string& name, const Json& entry, std::string_view data) {
-  if (const auto type = entry.at("dtype").get<std::string>(); type != "F32") {
-    throw Error("the tensor {} is {}, and only F32 is supported", name, type);
-  }
+  static const std::map<std::string, ElementType> types{{"F32", ElementType::float32},
+                                                        {"F64", ElementType::float64},
+                                                        {"F16", ElementType::float16},
+                                                        {"BF16", ElementType::bfloat16}};
+  const auto type = types.find(entry.at("dtype"));
+  if (type == types.end())
+    throw Error("the tensor {} is {}, and only floats are supported", name, entry["dtype"].dump());
+  const size_t size = size_of(type->second);
   Tensor tensor{name, entry.at("shape").get<Shape>()};
   const auto [start, end] = entry.at("data_offsets").get<std::pair<size_t, size_t>>();
   if (start > end || end > data.size()) throw Error("it is cut short in the tensor {}", name);
-  if ((end - start) % sizeof(float) != 0 || (end - start) / sizeof(float) != element_count(tensor.shape)) {
+  if ((end - start) % size != 0 || (end - start) / size != element_count(tensor.shape)) {
     throw Error("the tensor {} has {} bytes, which does not match its shape", name, end - start);
   }
   tensor.values.resize(element_count(tensor.shape));
-  data.copy(reinterpret_cast<char*>(tensor.values.data()), end - start, start);
+  with_element_type(type->second, [&](auto stored) {
+    for (size_t i = 0; i < tensor.values.size(); ++i) {
+      std::memcpy(static_cast<void*>(&stored), &data[start + i * sizeof stored], sizeof stored);
+      tensor.values[i] = static_cast<float>(stored);
+    }
+  });
   return tensor;
 }
 
 }  // namespace
 
-std::string to_safetensors(const std::vector<Tensor>& tensors, const Metadata& metadata) {
+std::string to_safetensors(std::vector<Tensor> tensors, const Metadata& metadata) {
   Json entries = Json::object();
   if (!metadata.empty()) entries["__metadata__"] = metadata;
   size_t end = 0;
@@ -39,8 +50,9 @@ std::string to_safetensors(const std::vector<Tensor>& tensors, const Metadata& m
   std::string bytes(bytes_of(uint64_t{header.size()}));
   bytes.reserve(bytes.size() + header.size() + end);
   bytes += header;
-  for (const Tensor& tensor : tensors) {
-    bytes.append(reinterpret_cast<const char*>(tensor.values.data()), tensor.values.size() * sizeof(float));
+  for (Tensor& tensor : tensors) {
+    const std::vector values = std::move(tensor.values);  // Freed as it is copied.
+    bytes.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
   }
   return bytes;
 }

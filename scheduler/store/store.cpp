@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 #include "base/hash.hpp"
@@ -18,14 +19,20 @@ constexpr std::string_view copy_extension = ".copy";
 
 fs::path Store::fetch(const Blob& blob) const {
   if (blob.is_here()) return blob.path;
+  return derive(blob, "copy", [&](PendingFile& copy) { download(blob, copy); });
+}
 
+fs::path Store::derive(const Blob& blob, std::string_view purpose,
+                       const std::function<void(PendingFile&)>& make) const {
   const std::string key =
-      fmt::format("{} {} {} {}", wire::host_of(blob.origin), blob.path, blob.size, blob.modified_ns);
+      fmt::format("{} {} {} {} {}", purpose, wire::host_of(blob.origin), blob.path, blob.size, blob.modified_ns);
   fs::path copy = (folder_ / fingerprint(key)).concat(copy_extension);
   const auto lock = lock_for(key);
   if (!fs::exists(copy)) {
     make_room(blob.size);
-    download(blob, copy);
+    PendingFile file(copy, private_program);
+    make(file);
+    file.commit();
   }
   fs::last_write_time(copy, fs::file_time_type::clock::now());
   return copy;
@@ -48,7 +55,9 @@ fs::path Store::fetch_object(const std::string& name, const Blob& blob) const {
   const auto lock = lock_for(name);
   if (!fs::exists(copy)) {
     make_folder(copy.parent_path());
-    download(blob, copy);
+    PendingFile file(copy, private_program);
+    download(blob, file);
+    file.commit();
   }
   return copy;
 }
@@ -74,18 +83,20 @@ void Store::drop(const std::string& name) const {
   fs::remove_all(object_path(name), ignored);
 }
 
-void Store::download(const Blob& blob, const fs::path& copy) const {
+void Store::download(const Blob& blob, PendingFile& file) const {
   scheduler::Channel origin(network_, blob.origin, "the node that holds " + blob.path);
-  PendingFile file(copy, private_program);
   for (uint64_t offset = 0; offset < blob.size;) {
     const auto chunk = origin.ask<scheduler::BlobChunk>(scheduler::ReadBlob{blob, offset});
     file.write(chunk.bytes);
     offset += chunk.bytes.size();
   }
-  file.commit();
 }
 
 void Store::make_room(uint64_t bytes) const {
+  // Listing all copies for each of a million small files would take longer than fetching them.
+  static std::atomic<uint64_t> unchecked_bytes = UINT64_MAX / 2;
+  if ((unchecked_bytes += bytes) < capacity_bytes_ / 100) return;
+  unchecked_bytes = 0;
   std::vector<Blob> copies;
   const auto lock = FileLock::acquire(folder_ / "eviction.lock");
   for (const auto& entry : fs::directory_iterator(folder_)) {

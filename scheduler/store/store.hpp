@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "base/wire/network.hpp"
 #include "scheduler/store/blob.hpp"
 
@@ -16,7 +18,10 @@ class Store {
 
   /// Where to read the blob on this machine: in place if it is visible here, or else from a copy.
   fs::path fetch(const Blob& blob) const;
-  /// The same for an object, whose copy stays until it is dropped.
+  /// A file that `make` writes from the blob, kept as a copy is.
+  fs::path derive(const Blob& blob, std::string_view purpose, const std::function<void(PendingFile&)>& make) const;
+
+  /// As `fetch`, for an object, whose copy stays until it is dropped.
   fs::path fetch_object(const std::string& name, const Blob& blob) const;
 
   /// Adds to an object that is being written on this node, and returns its file.
@@ -30,7 +35,7 @@ class Store {
  private:
   fs::path object_path(const std::string& name) const;
   FileLock lock_for(std::string_view key) const;
-  void download(const Blob& blob, const fs::path& copy) const;
+  void download(const Blob& blob, PendingFile& copy) const;
   void make_room(uint64_t bytes) const;
 
   wire::Network& network_;

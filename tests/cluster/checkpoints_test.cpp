@@ -20,7 +20,8 @@ bool have_same_weights(const Sandbox& box, const std::string& run, const std::st
 TEST_CASE("a run whose every process is killed or terminated resumes to the same bytes") {
   Sandbox box;
   box.start_head();
-  const Words job = endless_job(box) + Words{"--workers", "2", "--set", "optimizer.schedule.warmup_epochs=5000"};
+  const Words job = endless_job(box) + with_batch_norm(box) +
+                    Words{"--workers", "2", "--set", "optimizer.schedule.warmup_epochs=5000"};
   Run run = box.launch(job + Words{"--out", "run", "--resume"});
   run.event("checkpoint");
   const int signal = GENERATE(SIGKILL, SIGTERM);
@@ -59,7 +60,8 @@ TEST_CASE("a run resumes on another number of workers with its batch and its sca
 TEST_CASE("evaluation gives the same counts and metrics on 1, 3 and 7 workers, and changes nothing") {
   Sandbox box;
   box.start_head({"--cpus", "7"});
-  const Words job{"submit", write_small_job(box), "--json", "--out", "run", "--steps", "3"};
+  const Words job =
+      Words{"submit", write_small_job(box), "--json", "--out", "run", "--steps", "3"} + with_batch_norm(box);
   const Json trained = box.ok(job + Words{"--workers", "2", "--set", "data.preprocess=none"}).event("eval");
   const std::string metrics = read_file(box / "run/metrics.jsonl");
   for (const char* workers : {"1", "3", "7"}) {
@@ -81,7 +83,7 @@ TEST_CASE("resuming with another model, data set or recipe is refused with the d
   CHECK_THAT(refusal({"--steps", "1"}), Says("at step 2, already past"));
   std::string model = read_file(box / "small.json");
   box.write("wider.json", model.replace(model.find("96"), 2, "97"));
-  CHECK_THAT(refusal({"--set", "model.source=wider.json"}), Says("its layer 5 differs"));
+  CHECK_THAT(refusal({"--set", "model.source=wider.json"}), Says("its layer 'dense' has units = 96, not 97"));
   CHECK_THAT(refusal({"--set", "data.train=data/test-images"}), Says("trained on 200 samples, but this data has 50"));
   box.write("data/train-labels", idx_file({200}, std::string(200, 1)));
   CHECK_THAT(refusal({}), Says("other images or labels"));

@@ -27,7 +27,7 @@ Words counting_job(const Sandbox& box) {
   const auto job =
       box.write("count.toml", fmt::format(R"(model = {{ source = "counter.json", weights = "zero.safetensors" }}
 data = {{ format = "idx", train = "images", preprocess = "none" }}
-train = {{ steps = 1000000000, batch = 5, global_batch = {}, threads = 1, log_every = 20000, checkpoint_every = 20000 }}
+train = {{ steps = 1000000000, batch = 5, global_batch = {}, threads = 1, log_every = 20000, checkpoint_every = 1000 }}
 optimizer = {{ learning_rate = {}, beta_1 = 0, beta_2 = 0, epsilon = 1e-30 }})",
                                           global_batch, double{rate}));
   return {"submit", job, "--json", "--out", "run"};
@@ -43,6 +43,7 @@ int64_t stop(Run& run) {
 
 void check_each_sample_once_an_epoch(const Sandbox& box, Run& run) {
   constexpr int64_t steps_per_epoch = (samples + global_batch - 1) / global_batch;
+  run.event("checkpoint");
   const int64_t steps = stop(run);
   const int64_t epochs = steps / steps_per_epoch;
   std::vector<int64_t> expected(samples, epochs);
@@ -89,10 +90,10 @@ TEST_CASE("through 50 kills and joins, every sample is trained exactly once an e
 TEST_CASE("a job of fixed size whose workers are replaced ends bit-identical to an undisturbed one") {
   Sandbox box;
   box.start_head();
-  const Words job = endless_job(box) + Words{"--workers", "3",
-                                             "--set",     "optimizer.schedule.warmup_epochs=300",
-                                             "--set",     "train.batch=8",
-                                             "--set",     "train.global_batch=40"};
+  const Words job = endless_job(box) + with_batch_norm(box) + Words{"--workers", "3",
+                                                                    "--set",     "optimizer.schedule.warmup_epochs=300",
+                                                                    "--set",     "train.batch=8",
+                                                                    "--set",     "train.global_batch=40"};
   Run run = box.launch(job + Words{"--out", "hit"});
   run.event("step");
   kill_at_random(box, run, 12);

@@ -1,4 +1,5 @@
 #include "base/environment.hpp"
+#include "models/formats/keras.hpp"
 #include "tests/support/hosts.hpp"
 #include "tests/support/jobs.hpp"
 
@@ -33,7 +34,7 @@ TEST_CASE("--json gives the events that the run folder keeps") {
 
   const fs::path folder = box / "runs" / start["job"].get<std::string>();
   CHECK(read_file(folder / "metrics.jsonl") == run.out());
-  CHECK(read_file(folder / "model.json") == read_file(box / "small.json"));
+  CHECK(read_file(folder / "model.json") == to_keras(model_from_keras(read_file(box / "small.json"))));
   box.ok({"submit", folder / "job.toml", "--out", "again"});
   CHECK((read_file(box / "again/model.safetensors") == read_file(folder / "model.safetensors")));
 }
@@ -138,4 +139,13 @@ TEST_CASE("two hosts train over the ring, although only one can see the data") {
   CHECK(run.event("done")["accuracy"] > 0.9);
   CHECK(std::ranges::count_if(fs::directory_iterator(hosts[1] / "home/store"),
                               [](const auto& file) { return file.path().extension() == ".copy"; }) == 4);
+}
+
+TEST_CASE("with batch norm, a batch of one sample gives the same update on four workers as on one") {
+  Sandbox box;
+  box.start_head();
+  const Words job =
+      Words{"submit", write_small_job(box), "--set", "train.global_batch=1", "--steps", "5"} + with_batch_norm(box);
+  for (const char* workers : {"1", "4"}) box.ok(job + Words{"--workers", workers, "--out", workers});
+  CHECK(weights_difference(box / "4/model.safetensors", box / "1/model.safetensors") == 0);
 }

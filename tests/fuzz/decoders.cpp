@@ -4,12 +4,13 @@
 #include <unistd.h>
 
 #include "base/wire/codec.hpp"
-#include "models/build.hpp"
+
 #include "models/formats/keras.hpp"
 #include "models/formats/safetensors.hpp"
 #include "scheduler/protocol.hpp"
 #include "trainer/builtin/files.hpp"
 #include "trainer/checkpoint.hpp"
+#include "trainer/data/example.hpp"
 #include "trainer/data/idx.hpp"
 #include "trainer/group/event.hpp"
 #include "trainer/job.hpp"
@@ -27,6 +28,13 @@ struct MemoryFile {
   data::NamedFile named() const { return {fmt::format("/proc/self/fd/{}", file.get())}; }
   Descriptor file{memfd_create("fuzz", 0)};
 };
+
+void decode_example(std::string_view bytes) {
+  std::array<std::byte, 4> pixels{};
+  const data::Example example(bytes);
+  example.read_image("i", {2, 2, 1}, pixels.data());
+  example.label("l");
+}
 
 void decode_idx(std::string_view bytes) {
   static const MemoryFile labels("\0\0\10\1\0\0\0\2ab"s);
@@ -51,12 +59,15 @@ const std::map<std::string, Decoder>& decoders() {
        {[](std::string_view bytes) { to_toml(trainer::parse_job(bytes, "job", "/")); },
         std::string(builtin_files().at("mnist.toml"))}},
       {"keras",
-       {[](std::string_view bytes) { graph::build(model_from_keras(bytes)); },
-        std::string(builtin_files().at("mnist-cnn.json"))}},
+       {[](std::string_view bytes) { to_keras(model_from_keras(bytes)); },
+        to_keras(
+            {{6, 6, 2},
+             {{Conv2D{2, 1}, "a"}, BatchNormalization{}, {Add{}, "b", {"input", "batch_normalization"}}, Flatten{}}})}},
       {"safetensors", {[](std::string_view bytes) { from_safetensors(bytes); }, to_safetensors(tensors)}},
       {"checkpoint",
        {[](std::string_view bytes) { trainer::Checkpoint::decode(std::string(bytes)); },
         trainer::Checkpoint{tensors}.encode()}},
+      {"example", {decode_example, "\n\x1b\n\x0d\n\1i\x12\x08\n\6\n\4abcd\n\x0a\n\1l\x12\5\x1a\3\n\1\7"s}},
       {"idx", {decode_idx, "\0\0\10\3\0\0\0\2\0\0\0\1\0\0\0\3abcdef"s}}};
   return all;
 }

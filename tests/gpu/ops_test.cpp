@@ -47,8 +47,8 @@ void check_against_cpu(const Model& model, size_t size, graph::Arithmetic arithm
     }
     CHECK(gpu.replica.training_scores().loss == Approx(cpu.replica.training_scores().loss).epsilon(tolerance));
   }
-  CHECK(gpu.replica.evaluate(gpu.samples, 0, size).loss ==
-        Approx(cpu.replica.evaluate(cpu.samples, 0, size).loss).epsilon(tolerance));
+  CHECK(gpu.replica.evaluate(gpu.samples, noise.indices).loss ==
+        Approx(cpu.replica.evaluate(cpu.samples, noise.indices).loss).epsilon(tolerance));
 }
 
 const Model small{
@@ -73,6 +73,47 @@ TEST_CASE("ops match the CPU's values", "[gpu]") {
     const Variable no_epilogue("SIMULATED_NO_EPILOGUE", seed % 3 == 0 ? "1" : "0");
     Random random(seed);
     check_against_cpu(random_model(random, true), 6, exact, 2e-3, random);
+  }
+}
+
+TEST_CASE("networks with branches and batch norm train as on the CPU, with every optimizer", "[gpu]") {
+  NEEDS_GPU();
+  for (int seed = 0; seed < 28; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Model model =
+        random_network(random, seed % 2 == 0 ? Activation::relu : Activation{static_cast<uint8_t>(3 + seed / 2 % 13)});
+    Optimizer optimizer{.kind = Optimizer::Kind{static_cast<uint8_t>(seed % 7)}, .momentum = 0.5, .epsilon = 0.01};
+    if (seed >= 14) (seed >= 21 ? optimizer.clipnorm : optimizer.global_clipnorm) = 0.1;
+    ReplicaOptions options{.batch = 8, .optimizer = optimizer, .preprocess = Preprocess::torch(), .arithmetic = exact};
+    if (seed % 3 == 0) options.loss = Loss::binary_crossentropy;
+    const Noise noise(model.input, 3, 6, random);
+    Trainee cpu(model, noise, options, host_device());
+    Trainee gpu(model, noise, options, gpu_device());
+    gpu.replica.load(shift_biases(cpu.replica, random));
+    for (Trainee* trainee : {&cpu, &gpu, &cpu, &gpu, &cpu, &gpu}) {
+      trainee->replica.compute_gradients(trainee->samples, {noise.indices});
+      trainee->replica.apply(0.002F);
+    }
+    for (const auto part : {&Replica::gradients, &Replica::weights})
+      CHECK(relative_error((gpu.replica.*part)().to_vector<float>(), (cpu.replica.*part)().to_vector<float>()) < 2e-3);
+    CHECK(relative_error(gpu.replica.logits(gpu.samples, noise.indices),
+                         cpu.replica.logits(cpu.samples, noise.indices)) < 2e-3);
+  }
+}
+
+TEST_CASE("networks with batch norm match the CPU's gradients in 16 bits", "[gpu]") {
+  NEEDS_GPU();
+  for (int seed = 0; seed < 8; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Model model = random_network(random, Activation::tanh);
+    const Noise noise(model.input, 3, 6, random);
+    Trainee cpu(model, noise, {.batch = 6}, host_device());
+    Trainee gpu(model, noise, {.batch = 9, .arithmetic = {ElementType::bfloat16}}, gpu_device());
+    for (Trainee* trainee : {&cpu, &gpu}) trainee->replica.compute_gradients(trainee->samples, {noise.indices});
+    CHECK(relative_error(gpu.replica.gradients().to_vector<float>(), cpu.replica.gradients().to_vector<float>()) <
+          0.05);
   }
 }
 

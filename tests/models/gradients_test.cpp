@@ -1,4 +1,5 @@
 #include <hwy/targets.h>
+#include <numeric>
 
 #include "models/cpu/backend.hpp"
 #include "models/maths.hpp"
@@ -23,7 +24,7 @@ void check_against_finite_differences(const Model& model, size_t batch, Random& 
   replica.compute_gradients(samples, {noise.indices});
   const double loss = reference_loss(model, weights, noise);
   CHECK(replica.training_scores().loss == Approx(loss).epsilon(1e-4));
-  CHECK(replica.evaluate(samples, 0, batch).loss / static_cast<double>(batch) == Approx(loss).epsilon(1e-4));
+  CHECK(replica.evaluate(samples, noise.indices).loss / static_cast<double>(batch) == Approx(loss).epsilon(1e-4));
 
   // One slope along a random direction tests all of a tensor's elements at once.
   for (size_t index = 0; const Tensor& gradient : replica.tensors(replica.gradients())) {
@@ -59,6 +60,40 @@ TEST_CASE("losses and gradients match a plain reference, on every instruction se
   hwy::SetSupportedTargetsForTest(0);
 }
 
+TEST_CASE("networks with branches have the gradients that their own losses imply") {
+  for (int seed = 0; seed < 60; ++seed) {
+    Random random(seed);
+    const Model model = random_network(random, Activation::tanh);
+    Replica replica(model, {.batch = 6});
+    const Noise noise(model.input, 3, 5, random);
+    Samples samples(model.input, noise.pixels, noise.labels);
+    const auto weights = shift_biases(replica, random);
+    replica.compute_gradients(samples, {noise.indices});
+    for (const Tensor& gradient : replica.tensors(replica.gradients().slice(0, replica.table().trained_size))) {
+      const double length =
+          std::sqrt(std::inner_product(gradient.values.begin(), gradient.values.end(), gradient.values.begin(), 1e-30));
+      const auto loss_at = [&](double distance) {
+        auto moved = weights;
+        auto& values = std::ranges::find(moved, gradient.name, &Tensor::name)->values;
+        for (size_t i = 0; i < values.size(); ++i)
+          values[i] += static_cast<float>(distance * gradient.values[i] / length);
+        replica.load(moved);
+        replica.compute_gradients(samples, {noise.indices});
+        return replica.training_scores().loss;
+      };
+      CAPTURE(seed, gradient.name);
+      CHECK((loss_at(0.002) - loss_at(-0.002)) / 0.004 == Approx(length).epsilon(0.02).margin(1e-3));
+    }
+  }
+}
+
+TEST_CASE("wide convolutions are right when a block of tiles spans images") {
+  Random random(1);
+  const Model model{
+      {7, 9, 2}, {Conv2D{72, 1}, Conv2D{65, 3, Activation::relu, 1, Padding::same}, Conv2D{9, 3}, Flatten{}, Dense{3}}};
+  check_against_finite_differences(model, 55, random);
+}
+
 TEST_CASE("dense layers are right when most of their inputs and gradients are zero") {
   Random random(1);
   const Model model{{9, 9, 1}, {Flatten{}, Dense{150, Activation::relu}, Dense{70, Activation::relu}, Dense{3}}};
@@ -73,10 +108,10 @@ TEST_CASE("a pooled convolution is right over several blocks of a large image") 
 }
 
 TEST_CASE("rewrites keep the gradients, with dropout too") {
-  for (int seed = 0; seed < 60; ++seed) {
+  for (int seed = 0; seed < 120; ++seed) {
     CAPTURE(seed);
     Random random(seed);
-    const Model model = random_model(random, true);
+    const Model model = seed % 2 == 0 ? random_model(random, true) : random_network(random, Activation::relu);
     Replica fused(model, {.batch = 5});
     Replica plain(model, {.batch = 5}, host_device(), cpu::make_backend(false));
     plain.load(shift_biases(fused, random));
@@ -88,10 +123,10 @@ TEST_CASE("rewrites keep the gradients, with dropout too") {
 }
 
 TEST_CASE("a batch gives the same gradients however it is cut between workers and passes") {
-  for (int seed = 0; seed < 20; ++seed) {
+  for (int seed = 0; seed < 40; ++seed) {
     CAPTURE(seed);
     Random random(seed);
-    const Model model = random_model(random, true);
+    const Model model = seed % 2 == 0 ? random_model(random, true) : random_network(random, Activation::relu, false);
     Replica whole(model, {.batch = 12});
     Replica part(model, {.batch = random.between(1, 8)});
     part.load(shift_biases(whole, random));
@@ -110,7 +145,8 @@ TEST_CASE("a batch gives the same gradients however it is cut between workers an
 TEST_CASE("dropout drops its rate, keeps the mean, and follows the sample's position") {
   // With all pixels 1 and a kernel of zeros, the kernel's gradient shows the mask.
   constexpr int size = 20'001;
-  Replica replica({{size}, {Dropout{0.25F}, Dense{2, Activation::softmax, false}}}, {.batch = 1, .pixel_scale = 1});
+  Replica replica({{size}, {Dropout{0.25F}, Dense{2, Activation::softmax, false}}},
+                  {.batch = 1, .preprocess = Preprocess::none()});
   replica.load({{"dense/kernel", {size, 2}, std::vector<float>(size_t{2} * size)}});
   const std::vector<uint8_t> pixels(size, 1);
   const std::vector<int32_t> labels{0};
@@ -172,9 +208,9 @@ TEST_CASE("a scaled loss trains the same, skips an overflow, and gives up on one
 TEST_CASE("a step whose reduction was aborted is not applied or counted") {
   UpdateState state;
   state.saw_non_finite = 1;
-  maths::begin_update(state, {}, 0.1F, true);
+  maths::begin_update(state, true);
   CHECK_FALSE(state.applies);
-  maths::begin_update(state, {}, 0.1F, false);
+  maths::begin_update(state, false);
   CHECK(state.applies);
   CHECK(state.steps == 1);
 }

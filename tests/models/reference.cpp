@@ -62,6 +62,7 @@ struct Forward {
 
   void operator()(const Dropout&) {}
   void operator()(const Flatten&) {}
+  void operator()(const auto&) { FAIL("the reference lacks this layer"); }
   void operator()(Activation activation) { finish(false, activation); }
 
   void finish(bool with_bias, Activation activation) {
@@ -85,7 +86,8 @@ Noise::Noise(const Shape& shape, int classes, size_t count, Random& random)
 std::vector<Tensor> shift_biases(Replica& replica, Random& random, float mean) {
   auto tensors = replica.tensors(replica.weights());
   for (Tensor& tensor : tensors) {
-    if (tensor.shape.size() == 1) std::ranges::generate(tensor.values, [&] { return mean + random.real(-0.1F, 0.1F); });
+    if (tensor.name.ends_with("/bias") || tensor.name.ends_with("/beta"))
+      std::ranges::generate(tensor.values, [&] { return mean + random.real(-0.1F, 0.1F); });
   }
   replica.load(tensors);
   return tensors;
@@ -116,6 +118,53 @@ Model random_model(Random& random, bool with_dropout) {
   maybe_drop();
   if (random.chance(0.7)) model.layers.emplace_back(Dense{random.pick({7, 32, 45}), activation(), random.chance(0.8)});
   maybe_drop();
+  model.layers.emplace_back(Dense{3, Activation::softmax});
+  return model;
+}
+
+Model random_network(Random& random, Activation activation, bool with_batch_statistics) {
+  Model model{{random.between(6, 13), random.between(6, 13), 3}};
+  const auto add = [&](Layer layer) {
+    layer.name = fmt::format("layer{}", model.layers.size());
+    layer.trainable =
+        random.chance(0.8) && (with_batch_statistics || !std::holds_alternative<BatchNormalization>(layer.kind));
+    if (random.chance(0.3)) layer.variables = {{"kernel", {.l1 = 0.001, .l2 = 0.01}}, {"gamma", {.l2 = 0.01}}};
+    return model.layers.emplace_back(layer).name;
+  };
+  int channels = random.pick({4, 8, 18});
+  std::string x = add(Conv2D{channels, 3, activation, 1, Padding::same});
+  for (int block = random.between(2, 4); block > 0; --block) {
+    const Extent dilation = random.pick<Extent>({1, 1, {2, 3}});
+    switch (random.between(0, 6)) {
+      case 0:
+        add(Conv2D{channels, 3, Activation::linear, 1, Padding::same, false, dilation, random.pick({1, 1, 2})});
+        add({Add{}, {}, {x, add(BatchNormalization{.scale = random.chance(0.8)})}});
+        break;
+      case 1: {
+        const int multiplier = random.pick({1, 1, 2});
+        add(DepthwiseConv2D{random.pick({3, 4}), activation, dilation == 1 ? random.pick({1, 2}) : 1, Padding::same,
+                            true, dilation, multiplier});
+        channels *= multiplier;
+        break;
+      }
+      case 2:
+        add(GlobalAveragePooling2D{random.chance()});
+        add({Multiply{}, {}, {add(Dense{channels, Activation::sigmoid}), x}});
+        break;
+      case 3:
+        add({Concatenate{}, {}, {add(Dense{6, activation}), x}});
+        channels += 6;
+        break;
+      case 4:
+        add(ZeroPadding2D{{1, 0}, {2, 2}});
+        add(AveragePooling2D{3, random.pick({1, 2}), random.pick({Padding::same, Padding::valid})});
+        break;
+      case 5: add({Multiply{}, {}, {add(Rescaling{0.5, 1}), x}}); break;
+      default: add({Add{}, {}, {x, add(GlobalAveragePooling2D{true}), x}});
+    }
+    x = add(activation);
+  }
+  add(Flatten{});
   model.layers.emplace_back(Dense{3, Activation::softmax});
   return model;
 }

@@ -4,7 +4,9 @@
 #include <zlib.h>
 
 #include "base/bytes.hpp"
+#include "models/formats/keras.hpp"
 #include "models/formats/safetensors.hpp"
+#include "tests/support/images.hpp"
 
 namespace raylite::test {
 
@@ -30,8 +32,7 @@ fs::path write_small_job(const TemporaryFolder& folder, int train_samples, int t
     for (int sample = 0; sample < count; ++sample) {
       const int label = random.between(0, 2);
       labels += static_cast<char>(label);
-      for (int pixel = 0; pixel < 64; ++pixel)
-        pixels += static_cast<char>(random.between(0, 99) + (pixel / 22 == label ? 150 : 0));
+      pixels += striped_pixels(label, random);
     }
     folder.write(fmt::format("data/{}-images", name), idx_file({count, 8, 8}, pixels));
     folder.write(fmt::format("data/{}-labels", name), idx_file({count}, labels));
@@ -64,6 +65,13 @@ std::vector<std::string> endless_job(const TemporaryFolder& folder) {
   return {"submit", write_small_job(folder),      "--steps", "100000000",
           "--set",  "train.log_every=1000",       "--set",   "train.eval_every=100000000",
           "--set",  "train.checkpoint_every=500", "--json"};
+}
+
+std::vector<std::string> with_batch_norm(const TemporaryFolder& folder) {
+  const Model model{{8, 8, 1},
+                    {Conv2D{8, 3}, BatchNormalization{0.9}, Activation::relu, MaxPooling2D{}, Dropout{0.25}, Flatten{},
+                     Dense{24}, BatchNormalization{0.9}, Activation::relu, Dense{3, Activation::softmax}}};
+  return {"--set", "model.source=" + folder.write("normalized.json", to_keras(model)).string()};
 }
 
 double relative_error(std::span<const float> actual, std::span<const float> expected) {

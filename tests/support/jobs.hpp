@@ -15,6 +15,9 @@ fs::path write_small_job(const TemporaryFolder& folder, int train_samples = 200,
 /// The arguments that submit it to run until it is stopped, with `--json`.
 std::vector<std::string> endless_job(const TemporaryFolder& folder);
 
+/// The arguments that give it a network with batch normalization instead.
+std::vector<std::string> with_batch_norm(const TemporaryFolder& folder);
+
 /// |actual - expected| / |expected|
 double relative_error(std::span<const float> actual, std::span<const float> expected);
 

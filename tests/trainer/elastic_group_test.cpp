@@ -99,7 +99,7 @@ TEST_CASE_METHOD(WithRuntime,
     return add_up(rank, [&](Phase phase, int step) {
       if (phase != Phase::before_reducing || step != 3 || rank.index() != 1) return;
       std::puts("oh no");
-      raise(SIGBUS);
+      raise(SIGUSR1);
     });
   };
   CHECK_THROWS_WITH(WorkerGroup({.workers = 2, .min_workers = 2}).run(doomed),

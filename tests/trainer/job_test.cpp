@@ -1,6 +1,9 @@
 #include "trainer/job.hpp"
 
-#include "tests/support/test.hpp"
+#include <nlohmann/json.hpp>
+
+#include "models/replica.hpp"
+#include "tests/support/jobs.hpp"
 #include "trainer/schedule.hpp"
 #include "trainer/staffing.hpp"
 
@@ -16,7 +19,10 @@ Job job_with(const std::string& more, const std::vector<Setting>& settings = {})
 }  // namespace
 
 TEST_CASE("paths are relative to the job file, and a printed job reads back the same") {
-  const Job job = job_with("[optimizer]\nlearning_rate = 3e-5\n", {{"model.weights", "it's \"odd\"\\"}});
+  const Job job = job_with(
+      "model.classes = 'auto'\nmodel.freeze = 'a*'\ndata.validation = 0.25\ndata.image_size = [4, "
+      "5]\n[optimizer]\nlearning_rate = 3e-5\n",
+      {{"model.weights", "it's \"odd\"\\"}});
   CHECK(job.model.source == "/jobs/net.json");
   CHECK(job.data.folder == "/jobs");
   CHECK(job.model.weights == fs::current_path() / "it's \"odd\"\\");
@@ -43,6 +49,12 @@ TEST_CASE("a mistake in a job is a usage error that says where and what") {
       {"optimizer.learning_rate = nan", "must be a number"},
       {"data.shuffle = 'no'", "must be true or false"},
       {"train.batch = ", "job.toml:4:"},
+      {"optimizer.momentum = 0.9", "job.toml:4: optimizer.momentum needs optimizer.name = sgd or rmsprop"},
+      {"train.patience = 2", "train.patience needs data.validation"},
+      {"optimizer = { clipnorm = 1, clipvalue = 1 }", "the only clipping"},
+      {"optimizer.schedule = { name = 'piecewise', epochs = [1, 2], factors = [0.1] }", "as many factors"},
+      {"data.image_size = [8, 8, 3]", "[height, width]"},
+      {"data.augment = { flip = 'horizontl' }", "did you mean 'horizontal'?"},
       {R"(data.test = "a\train")", "control character"},
   }));
   CHECK_THROWS_AS(job_with(text), UsageError);
@@ -73,6 +85,41 @@ TEST_CASE("the mnist job warms up from 0.001 to 0.001 times its workers over thr
   Job rerun = parse_job(to_toml(job), "job.toml", "/");
   settle_recipe(rerun, {1, 1});
   CHECK(Schedule(rerun, 60'000).learning_rate(177) == schedule.learning_rate(177));
+}
+
+TEST_CASE("schedules give Keras's rates") {
+  for (const auto& example : nlohmann::json::parse(read_file("tests/models/fixtures/schedules.json"))) {
+    Job job = job_with("train = { epochs = 6, batch = 1 }\noptimizer = { learning_rate = 0.1, schedule = " +
+                       example["job"].get<std::string>() + " }");
+    settle_recipe(job, {1, 1});
+    CAPTURE(example["job"]);
+    for (int step = 0; const double rate : example["rates"])
+      CHECK(Schedule(job, 4).learning_rate(step++) == Approx(rate).margin(1e-7));
+  }
+}
+
+TEST_CASE("optimizers take Keras's steps") {
+  const auto fixture = nlohmann::json::parse(read_file("tests/models/fixtures/optimizers.json"));
+  const auto start = fixture["start"].get<std::vector<float>>();
+  for (const auto& example : fixture["examples"]) {
+    const OptimizerRecipe recipe = job_with("optimizer = " + example["job"].get<std::string>()).optimizer;
+    Replica replica({{2}, {Dense{3}}}, {.optimizer = recipe.rule});
+    const auto put = [&](const Elements& flat, const std::vector<float>& values) {
+      host_device().upload(flat.data, values.data(), 6 * sizeof(float));
+      host_device().upload(flat.slice(replica.table().parameters[1].offset, 3).data, &values[6], 3 * sizeof(float));
+    };
+    put(replica.weights(), start);
+    for (const auto& gradients : fixture["gradients"]) {
+      put(replica.gradients(), gradients);
+      replica.apply(static_cast<float>(recipe.learning_rate));
+    }
+    std::vector<float> moves;
+    for (const Tensor& tensor : replica.tensors(replica.weights())) {
+      for (const float value : tensor.values) moves.push_back(value - start[moves.size()]);
+    }
+    CAPTURE(example["job"]);
+    CHECK(relative_error(moves, example["moves"].get<std::vector<float>>()) < 1e-4);
+  }
 }
 
 TEST_CASE("by default each free core gets a worker, up to four, and they share the cores") {

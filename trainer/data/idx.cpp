@@ -1,7 +1,6 @@
 #include "trainer/data/idx.hpp"
 
 #include <endian.h>
-#include <zlib.h>
 
 #include <array>
 
@@ -17,9 +16,7 @@ constexpr double max_compression = 1032;
 
 class IdxReader {
  public:
-  explicit IdxReader(const NamedFile& file) : name_(file.name), file_(gzopen(file.path.c_str(), "rbe"), gzclose) {
-    if (!file_) throw_errno("cannot open {}", name_);
-    gzbuffer(file_.get(), 1 << 18);
+  explicit IdxReader(const NamedFile& file) : name_(file.name), file_(file) {
     std::array<uint8_t, 4> magic{};
     read(magic.data(), magic.size());
     const auto [zero, another_zero, type, dimensions] = magic;
@@ -42,30 +39,19 @@ class IdxReader {
   Buffer read_content() {
     Buffer content(bytes_);
     read(content.data(), bytes_);
-    // Reading on also makes zlib compare the checksum.
-    if (gzgetc(file_.get()) != -1) throw Error("{} is longer than its header says", name_);
-    check();
+    if (char beyond = 0; file_.read(&beyond, 1) > 0) throw Error("{} is longer than its header says", name_);
     return content;
   }
 
  private:
   Error cut_short() const { return Error("{} is cut short", name_); }
 
-  void check() const {
-    int code = Z_OK;
-    const std::string_view message = gzerror(file_.get(), &code);
-    if (code == Z_BUF_ERROR) throw cut_short();
-    if (code != Z_OK) throw Error("{} is damaged:{}", name_, message.substr(message.rfind(':') + 1));
-  }
-
   void read(void* destination, size_t bytes) {
-    const size_t count = gzfread(destination, 1, bytes, file_.get());
-    check();
-    if (count < bytes) throw cut_short();
+    if (file_.read(destination, bytes) < bytes) throw cut_short();
   }
 
   std::string name_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+  GzipReader file_;
   std::vector<int> shape_;
   size_t bytes_ = 0;
 };
@@ -97,6 +83,19 @@ LabelledImages read_idx(const NamedFile& images, const NamedFile& labels) {
   const std::span values = label_bytes.as<uint8_t>();
   return {{shape.begin() + 1, shape.end()}, image_reader.read_content(), {values.begin(), values.end()}};
 }
+
+int64_t ImageArray::read(size_t index, const ImageFormat& format, std::byte* output) const {
+  const std::vector<int>& shape = images_.shape;
+  const size_t count = images_.pixels.size() / size();
+  if (shape.size() < 2 && count != format.count())
+    throw Error("it is a row of {} numbers, not an image of {}", count, format.describe());
+  const ImageFormat own =
+      shape.size() < 2 ? format : ImageFormat{shape[0], shape[1], static_cast<int>(count / shape[0] / shape[1])};
+  convert(images_.pixels.data() + index * count, own, output, format);
+  return images_.labels[index];
+}
+
+std::string ImageArray::place_of(size_t index) const { return fmt::format("{}, image {}", name_, index + 1); }
 
 fs::path find_idx_file(const fs::path& file) {
   const std::string name = file.filename();

@@ -4,15 +4,10 @@
 #include <vector>
 
 #include "base/device/buffer.hpp"
-#include "base/files.hpp"
+#include "trainer/data/gzip.hpp"
+#include "trainer/data/source.hpp"
 
 namespace raylite::data {
-
-/// A file to read, and what errors call it. They differ where it is a copy of another node's.
-struct NamedFile {
-  fs::path path;
-  std::string name = path;
-};
 
 struct LabelledImages {
   std::vector<int> shape;  ///< Of one image.
@@ -22,6 +17,20 @@ struct LabelledImages {
 
 /// Reads MNIST's format, gzipped or not.
 LabelledImages read_idx(const NamedFile& images, const NamedFile& labels);
+
+/// For resizing or augmenting them.
+class ImageArray final : public Source {
+ public:
+  ImageArray(const LabelledImages& images, std::string name) : images_(images), name_(std::move(name)) {}
+
+  size_t size() const override { return images_.labels.size(); }
+  int64_t read(size_t index, const ImageFormat& format, std::byte* output) const override;
+  std::string place_of(size_t index) const override;
+
+ private:
+  const LabelledImages& images_;
+  std::string name_;
+};
 
 struct IdxFiles {
   fs::path images;

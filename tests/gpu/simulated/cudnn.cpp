@@ -18,7 +18,8 @@ struct cudnnTensorStruct {
 };
 struct cudnnFilterStruct : cudnnTensorStruct {};
 struct cudnnConvolutionStruct {
-  int pad_h, pad_w, stride_h, stride_w;
+  int pad_h, pad_w, stride_h, stride_w, dilation_h, dilation_w;
+  int groups = 1;
 };
 
 namespace {
@@ -67,8 +68,9 @@ cudnnStatus_t convolve(Role result, const cudnnTensorStruct& x, const cudnnTenso
                        const cudnnConvolutionStruct& how, const std::array<const void*, 3>& data, int algorithm,
                        size_t workspace) {
   if (algorithm == 1) return CUDNN_STATUS_NOT_SUPPORTED;
-  if (x.c != k.c || y.c != k.n || x.n != y.n || x.type != k.type || x.type != y.type || workspace < workspace_bytes ||
-      y.h != (x.h + 2 * how.pad_h - k.h) / how.stride_h + 1 || y.w != (x.w + 2 * how.pad_w - k.w) / how.stride_w + 1) {
+  if (x.c != k.c * how.groups || y.c != k.n || x.n != y.n || x.type != k.type || x.type != y.type ||
+      workspace < workspace_bytes || y.h != (x.h + 2 * how.pad_h - (k.h - 1) * how.dilation_h - 1) / how.stride_h + 1 ||
+      y.w != (x.w + 2 * how.pad_w - (k.w - 1) * how.dilation_w - 1) / how.stride_w + 1) {
     return CUDNN_STATUS_BAD_PARAM;
   }
   simulated::enqueue([=] {
@@ -78,15 +80,16 @@ cudnnStatus_t convolve(Role result, const cudnnTensorStruct& x, const cudnnTenso
     }
     for (int cell = 0; cell < y.n * y.h * y.w; ++cell) {
       for (int tap = 0; tap < k.h * k.w; ++tap) {
-        const int row = cell / y.w % y.h * how.stride_h - how.pad_h + tap / k.w;
-        const int column = cell % y.w * how.stride_w - how.pad_w + tap % k.w;
+        const int row = cell / y.w % y.h * how.stride_h - how.pad_h + tap / k.w * how.dilation_h;
+        const int column = cell % y.w * how.stride_w - how.pad_w + tap % k.w * how.dilation_w;
         for (int f = 0; f < k.n && row >= 0 && row < x.h && column >= 0 && column < x.w; ++f) {
-          float* in = &values[input][x.pixel(cell / (y.h * y.w), row, column)];
+          float* in =
+              &values[input][x.pixel(cell / (y.h * y.w), row, column) + size_t{1} * f / (k.n / how.groups) * k.c];
           float* weight = &values[filter][k.pixel(f, 0, tap)];
           float& out = values[output][static_cast<size_t>(cell) * y.c + f];
-          for (int c = 0; result == input && c < x.c; ++c) in[c] += weight[c] * out;
-          for (int c = 0; result == filter && c < x.c; ++c) weight[c] += in[c] * out;
-          for (int c = 0; result == output && c < x.c; ++c) out += in[c] * weight[c];
+          for (int c = 0; result == input && c < k.c; ++c) in[c] += weight[c] * out;
+          for (int c = 0; result == filter && c < k.c; ++c) weight[c] += in[c] * out;
+          for (int c = 0; result == output && c < k.c; ++c) out += in[c] * weight[c];
         }
       }
     }
@@ -124,9 +127,13 @@ cudnnStatus_t cudnnSetFilter4dDescriptor(Filter tensor, cudnnDataType_t type, cu
                                          int h, int w) {
   return describe(tensor, format, type, k, c, h, w);
 }
-cudnnStatus_t cudnnSetConvolution2dDescriptor(How how, int pad_h, int pad_w, int u, int v, int, int,
-                                              cudnnConvolutionMode_t, cudnnDataType_t) {
-  *how = {pad_h, pad_w, u, v};
+cudnnStatus_t cudnnSetConvolution2dDescriptor(How how, int pad_h, int pad_w, int u, int v, int dilation_h,
+                                              int dilation_w, cudnnConvolutionMode_t, cudnnDataType_t) {
+  *how = {pad_h, pad_w, u, v, dilation_h, dilation_w};
+  return ok;
+}
+cudnnStatus_t cudnnSetConvolutionGroupCount(How how, int groups) {
+  how->groups = groups;
   return ok;
 }
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/cuda/kernels.hpp"
+#include "models/cuda/all_kernels.hpp"
 #include "tests/gpu/simulated/simulated.hpp"
 
 struct CUstream_st {};

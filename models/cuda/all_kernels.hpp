@@ -1,0 +1,5 @@
+#pragma once
+
+#include "models/cuda/batch_norm_kernels.hpp"  // IWYU pragma: export
+#include "models/cuda/pooling_kernels.hpp"     // IWYU pragma: export
+#include "models/cuda/update_kernels.hpp"      // IWYU pragma: export
