@@ -62,7 +62,7 @@ struct Signature {
 
   /// Writes the result to `reply`, or returns the call whose result it will be.
   template <class Function>
-  static std::optional<Call> invoke(Function function, Arguments arguments, wire::Sink& reply) {
+  static std::optional<Call> invoke(const Function& function, Arguments arguments, wire::Sink& reply) {
     if (arguments.size() != sizeof...(Parameters)) throw_argument_count(arguments.size());
     auto values = take_all(arguments, std::index_sequence_for<Parameters...>());
     if constexpr (std::is_base_of_v<Call, std::decay_t<Returned>>) {

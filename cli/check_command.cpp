@@ -103,9 +103,9 @@ double time_allreduce(Rank& rank, size_t count) {
     best = std::min(best, seconds_since(start));
   }
   const size_t size = rank.size();
+  const size_t sum_of_ranks = size * (size - 1) / 2;
   for (size_t i = 0; const float sum : data.to_vector<float>()) {
-    if (sum != static_cast<float>(i++ % 251 * size + size * (size - 1) / 2))
-      throw Error("an allreduce gave a wrong sum");
+    if (sum != static_cast<float>(i++ % 251 * size + sum_of_ranks)) throw Error("an allreduce gave a wrong sum");
   }
   return best;
 }

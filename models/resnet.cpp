@@ -21,7 +21,8 @@ Model resnet20() {
     const int filters = 16 << block / 3;
     const int strides = block > 0 && block % 3 == 0 ? 2 : 1;
     const std::string shortcut = strides == 1 ? x : normalized(name + "_shortcut", x, filters, 1, strides);
-    x = add({Activation::relu, name + "_a_relu", {normalized(name + "_a", x, filters, 3, strides)}});
+    const std::string first = normalized(name + "_a", x, filters, 3, strides);
+    x = add({Activation::relu, name + "_a_relu", {first}});
     add({Add{}, name + "_add", {shortcut, normalized(name + "_b", x, filters, 3, 1)}});
     x = add({Activation::relu, name + "_relu"});
   }

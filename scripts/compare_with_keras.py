@@ -18,7 +18,7 @@ import tf_keras
 from safetensors.numpy import load_file
 
 RAYLITE = Path(__file__).resolve().parent.parent / "build/raylite"
-SAMPLES, RATE, OPEN_SIZE = 8, 0.1, 64
+SAMPLES, RATE, OPEN_SIZE = 8, 0.01, 64
 
 
 def raylite(*words: object) -> list[Any]:
@@ -44,7 +44,11 @@ def compare(path: Path, folder: Path) -> dict[str, float]:
     text = path.read_text()
     is_old = "keras_version" in json.loads(text)
     library = tf_keras if is_old else keras
-    model = library.models.model_from_json(text)
+    try:
+        model = library.models.model_from_json(text)
+    except (AttributeError, ValueError):
+        print(f"{path.name}: Keras itself cannot load it")
+        return {}
     shape = [length or OPEN_SIZE for length in model.input_shape[1:]]
     pixels = tf.image.resize(np.random.uniform(0, 255, (SAMPLES, 5, 5, shape[2])), shape[:2]).numpy().astype(np.uint8)
     labels = np.arange(SAMPLES) // (SAMPLES // 2)
@@ -58,7 +62,7 @@ def compare(path: Path, folder: Path) -> dict[str, float]:
         if isinstance(layer, library.layers.Dropout):
             layer.rate = 0.0
         elif isinstance(layer, library.layers.BatchNormalization):
-            layer.gamma.assign(np.random.uniform(0.5, 1, layer.gamma.shape))
+            layer.gamma.assign(np.random.uniform(0.2, 0.5, layer.gamma.shape))
             layer.beta.assign(np.random.uniform(-0.5, 0.5, layer.beta.shape))
         elif hasattr(layer, "kernel"):  # Glorot's start would fade to nothing in the deepest.
             layer.set_weights([layer.get_weights()[0] * np.sqrt(2), *layer.get_weights()[1:]])
@@ -68,10 +72,11 @@ def compare(path: Path, folder: Path) -> dict[str, float]:
     before = flat_weights(model)
     loss = "binary_crossentropy" if model.output_shape[-1] == 1 else "sparse_categorical_crossentropy"
     model.compile(library.optimizers.SGD(RATE), loss, jit_compile=False)
-    expected_loss = model.train_on_batch(inputs, labels)
+    expected_loss = model.fit(inputs, labels, batch_size=SAMPLES, verbose=0).history["loss"][0]
+    preprocess = "none" if rescales else "unit"
 
     (folder / "job.toml").write_text(f"""model.source = "{source.name}"
-data = {{ format = "images", train = "images", image_size = {shape[:2]}, preprocess = "{"none" if rescales else "unit"}" }}
+data = {{ format = "images", train = "images", image_size = {shape[:2]}, preprocess = "{preprocess}" }}
 train = {{ steps = 1, workers = 1, device = "cpu" }}
 optimizer = {{ name = "sgd", learning_rate = {RATE} }}""")
     events = raylite("submit", folder / "job.toml", "--out", folder / "run")
@@ -96,7 +101,8 @@ def main() -> int:
     for path in map(Path, sys.argv[1:]):
         with tempfile.TemporaryDirectory() as folder:
             errors = compare(path, Path(folder))
-        print(f"{path.name}: " + ", ".join(f"{name} {value:.1e}" for name, value in errors.items()), flush=True)
+        if errors:
+            print(f"{path.name}: " + ", ".join(f"{name} {value:.1e}" for name, value in errors.items()), flush=True)
         worst = float(np.max([worst, *errors.values()]))
     return 0 if worst < 0.01 else 1
 

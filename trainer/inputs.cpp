@@ -43,8 +43,10 @@ fs::path find_data_folder(Job& job, const scheduler::Access& node) {
 /// Other sets use MNIST's file names, so a folder that the user chose is named for what it holds.
 std::string name_of_data(const Job& job, const fs::path& folder, const store::Blob& first_file) {
   const auto& published = data::mnist().files[0];
-  if (job.data.format != DataFormat::idx)
-    return (folder / job.data.train / "").lexically_normal().parent_path().filename();
+  if (job.data.format != DataFormat::idx) {
+    const fs::path whole = (folder / job.data.train / "").lexically_normal().parent_path();
+    return whole.parent_path().filename() / whole.filename();
+  }
   if (first_file.size == published.bytes) return data::mnist().name;
   if (first_file.size == builtin_files().at(published.name).size()) return std::string(sample_name);
   return fs::path(first_file.path).lexically_normal().parent_path().filename();

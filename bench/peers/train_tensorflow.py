@@ -1,26 +1,29 @@
-"""TensorFlow's throughput on the MNIST network, with oneDNN and a batch that is already in memory."""
+"""TensorFlow's throughput on a Keras model, with oneDNN and a batch that is already in memory."""
 
 import argparse
 import json
 import os
+import resource
 import time
 from pathlib import Path
 
 os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="1")
 import tensorflow as tf  # noqa: E402
 
-WARM_UP_STEPS, TIMED_STEPS = 5, 30
+MNIST_CNN = Path(__file__).parents[2] / "trainer/builtin/mnist-cnn.json"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--batch", type=int, default=128)
+    parser.add_argument("--model", type=Path, default=MNIST_CNN)
+    parser.add_argument("--steps", type=int, default=30)
     arguments = parser.parse_args()
     tf.config.threading.set_intra_op_parallelism_threads(arguments.threads)
     tf.config.threading.set_inter_op_parallelism_threads(1)
 
-    model = tf.keras.models.model_from_json((Path(__file__).parents[2] / "trainer/builtin/mnist-cnn.json").read_text())
+    model = tf.keras.models.model_from_json(arguments.model.read_text())
     optimizer = tf.keras.optimizers.Adam()
     images = tf.random.uniform((arguments.batch, *model.input_shape[1:]))
     labels = tf.random.uniform((arguments.batch,), 0, model.output_shape[-1], tf.int64)
@@ -32,12 +35,13 @@ def main() -> None:
         optimizer.apply(tape.gradient(loss, model.trainable_variables), model.trainable_variables)
         return loss
 
-    for count in (WARM_UP_STEPS, TIMED_STEPS):
+    for count in (arguments.steps // 6 + 2, arguments.steps):
         began = time.perf_counter()
         for _ in range(count):
             step().numpy()
-    rate = arguments.batch * TIMED_STEPS / (time.perf_counter() - began)
-    print(json.dumps({"peer": f"TensorFlow {tf.__version__}", "samples_per_s": rate}))
+    rate = arguments.batch * arguments.steps / (time.perf_counter() - began)
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    print(json.dumps({"peer": f"TensorFlow {tf.__version__}", "samples_per_s": rate, "peak_mb": peak_mb}))
 
 
 main()

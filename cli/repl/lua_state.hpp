@@ -17,7 +17,7 @@ class LuaState {
 
   /// Adds a function to the table that `run_prelude` passes. Its exceptions become Lua errors.
   template <class Function>
-  void define(const char* name, Function function) {
+  void define(const char* name, const Function& function) {
     using Signature = actors::SignatureOf<&Function::operator()>;
     define_encoded(name, [function](actors::Arguments arguments, wire::Sink& result) {
       Signature::invoke(function, arguments, result);

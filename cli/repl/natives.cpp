@@ -119,7 +119,7 @@ void define_jobs(LuaState& lua, const std::shared_ptr<State>& state) {
     state->jobs.try_emplace(id, Cluster::current().network(), training[id]);
     return id;
   });
-  lua.define("ask", [state](const std::string& job, const std::string& kind, std::optional<std::string> name,
+  lua.define("ask", [state](const std::string& job, const std::string& kind, const std::optional<std::string>& name,
                             std::optional<double> value) {
     const auto answer = state->jobs.at(job).ask(
         Event(kind).set("name", name.value_or("")).set("value", value.value_or(0)), state->interrupt_fd);

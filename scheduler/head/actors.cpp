@@ -135,8 +135,8 @@ std::vector<Head::Node*> Head::choose_nodes(const Actor& first, int count) {
   auto node = nodes_.lower_bound(next_node_);
   for (size_t visited = 0; !is_enough && visited < nodes_.size(); ++visited, ++node) {
     if (node == nodes_.end()) node = nodes_.begin();
-    if (node == preferred || !(is_enough = is_enough_with(node->second))) continue;
-    next_node_ = packs ? node->first : node->first + '\0';
+    is_enough = node != preferred && is_enough_with(node->second);
+    if (is_enough) next_node_ = packs ? node->first : node->first + '\0';
   }
   std::vector<Node*> chosen;
   for (const size_t index : place(candidates, count, spec.placement)) chosen.push_back(seen[index]);

@@ -95,7 +95,8 @@ void Store::download(const Blob& blob, PendingFile& file) const {
 void Store::make_room(uint64_t bytes) const {
   // Listing all copies for each of a million small files would take longer than fetching them.
   static std::atomic<uint64_t> unchecked_bytes = UINT64_MAX / 2;
-  if ((unchecked_bytes += bytes) < capacity_bytes_ / 100) return;
+  unchecked_bytes += bytes;
+  if (unchecked_bytes < capacity_bytes_ / 100) return;
   unchecked_bytes = 0;
   std::vector<Blob> copies;
   const auto lock = FileLock::acquire(folder_ / "eviction.lock");

@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <numeric>
+#include <thread>
 
 #include "base/environment.hpp"
 #include "tests/support/runtime.hpp"

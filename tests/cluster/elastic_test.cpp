@@ -1,4 +1,5 @@
 #include <csignal>
+#include <set>
 
 #include "models/formats/safetensors.hpp"
 #include "scheduler/client/home.hpp"

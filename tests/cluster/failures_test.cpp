@@ -30,7 +30,7 @@ TEST_CASE("a head that is killed and started again knows its jobs and named acto
 
   kill(before["head_pid"], SIGKILL);
   run.await_training_on(2);
-  CHECK(head.start_head() == before["address"]);
+  CHECK(head.start_head() == before["address"].get<std::string>());
   CHECK(head.status()["actors"] == before["actors"]);
   CHECK(repl(node, "actor('till'):add(1)") == "42\n");
   CHECK(run.events("resize").empty());

@@ -20,4 +20,10 @@ size_t GzipReader::read(void* destination, size_t bytes) {
   return count;
 }
 
+std::string GzipReader::read(size_t bytes) {
+  std::string text(bytes, 0);
+  text.resize(read(text.data(), bytes));
+  return text;
+}
+
 }  // namespace raylite::data

@@ -21,6 +21,7 @@ class GzipReader {
 
   /// Fewer only at the end, where it also compares the checksum.
   size_t read(void* destination, size_t bytes);
+  std::string read(size_t bytes);
 
  private:
   std::string name_;

@@ -37,16 +37,14 @@ File open_shard(const store::Blob& shard, const store::Store& store) {
     return file;
   const auto unpack = [&](PendingFile& copy) {
     GzipReader reader({file.path(), shard.path});
-    for (std::string chunk(1 << 20, 0); const size_t count = reader.read(chunk.data(), chunk.size());)
-      copy.write({chunk.data(), count});
+    for (std::string chunk; !(chunk = reader.read(1 << 20)).empty();) copy.write(chunk);
   };
   return {store.derive(shard, "unpacked", unpack), O_RDONLY};
 }
 
 bool looks_like_records(const fs::path& file) {
-  std::string start(header_bytes, 0);
   return lower_case(file.filename()).find("tfrec") != std::string::npos ||
-         (GzipReader({file}).read(start.data(), start.size()) > 0 && length_in(start));
+         length_in(GzipReader({file}).read(header_bytes));
 }
 
 std::vector<fs::path> find_shards(const fs::path& folder, const std::string& pattern) {
@@ -64,7 +62,8 @@ std::vector<fs::path> find_shards(const fs::path& folder, const std::string& pat
     shards = {whole};
   } else {
     std::string literal = folder;
-    for (const std::string special : {"\\", "*", "?", "["}) literal = replace_all(literal, special, "\\" + special);
+    for (const std::string_view escaped : {"\\\\", "\\*", "\\?", "\\["})
+      literal = replace_all(literal, escaped.substr(1), escaped);
     glob_t found{};
     glob((fs::path(literal) / pattern).c_str(), 0, nullptr, &found);
     shards.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
