@@ -100,6 +100,7 @@ bool FileLock::is_held(const fs::path& path) {
 std::string read_file(const fs::path& path, size_t max_bytes) {
   const File file(path, O_RDONLY);
   std::string bytes;
+  bytes.reserve(std::min(file.size(), max_bytes));
   std::array<char, 1 << 16> block{};
   while (const ssize_t count = read(file.fd(), block.data(), block.size())) {
     if (count < 0) throw_errno("cannot read {}", path.string());

@@ -1,6 +1,7 @@
 #include "base/hash.hpp"
 
 #include <sodium.h>
+#include <xxhash.h>
 
 #include <array>
 #include <span>
@@ -45,10 +46,13 @@ std::string sha256_hex(std::string_view bytes) {
 }
 
 std::string fingerprint(std::string_view bytes) {
-  initialize_sodium();
-  std::array<unsigned char, 16> digest{};
-  crypto_generichash(digest.data(), digest.size(), unsigned_data(bytes), bytes.size(), nullptr, 0);
-  return hex_of(digest);
+  XXH128_canonical_t digest;
+  XXH128_canonicalFromHash(&digest, XXH3_128bits(bytes.data(), bytes.size()));
+  return hex_of(digest.digest);
+}
+
+uint64_t stable_hash(std::string_view bytes, uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 
 std::string random_hex(size_t byte_count) {

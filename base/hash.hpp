@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -11,8 +12,9 @@ std::string from_hex(std::string_view hex);
 /// For comparing with published checksums.
 std::string sha256_hex(std::string_view bytes);
 
-/// 128 bits of BLAKE2b, which is quicker where the choice is ours.
+// These two are XXH3: far quicker, and no defence against a forger. Stored runs depend on their values.
 std::string fingerprint(std::string_view bytes);
+uint64_t stable_hash(std::string_view bytes, uint64_t seed = 0);
 
 /// Unpredictable, so fit for secrets as well as names.
 std::string random_hex(size_t byte_count);

@@ -23,7 +23,7 @@ base = static_library(
   'wire/socket.cpp',
   cpp_args: '-DRAYLITE_BUILD_FOLDER="@0@"'.format(meson.project_build_root()),
   include_directories: root,
-  dependencies: [spdlog, threads, dependency('libzmq', include_type: 'system'), dependency('libsodium')],
+  dependencies: [spdlog, threads, dependency('libzmq', include_type: 'system'), dependency('libsodium'), dependency('libxxhash')],
 )
 base_dep = declare_dependency(link_with: base, include_directories: root, dependencies: [spdlog, threads])
 

@@ -69,9 +69,12 @@ def resnet(python: str, folder: Path) -> dict[str, float]:
 
 def large_images(python: str, folder: Path) -> dict[str, float]:
     rate, peak_mb = train(folder, WATERFALL_CNN, 'format = "images", train = "large"', 32, 10)
-    options = ["--model", folder / "model.json", "--batch", 32, "--steps", 4]
-    peer = run([*on_cores(1), python, PEERS / "train_tensorflow.py", *options])[-1]
-    return {"rate": rate, "peak_mb": peak_mb, "peer_rate": peer["samples_per_s"], "peer_peak_mb": peer["peak_mb"]}
+    results = {"raylite|rate": rate, "raylite|peak_mb": peak_mb}
+    command = [python, PEERS / "train_tensorflow.py", "--model", folder / "model.json", "--batch", 32, "--steps", 4]
+    for who, source in (("TensorFlow", ["--images", folder / "large"]), ("TensorFlow, with its batch in memory", [])):
+        peer = run([*on_cores(1), *command, *source])[-1]
+        results |= {f"{who}|rate": peer["samples_per_s"], f"{who}|peak_mb": peer["peak_mb"]}
+    return results
 
 
 def reading(python: str, folder: Path) -> dict[str, float]:
@@ -93,10 +96,8 @@ def main() -> None:
         print_table([["ResNet-20 at batch 128", "Samples a second", "raylite over it"], *rows])
 
         figures = medians(arguments.rounds, lambda: large_images(arguments.python, folder))
-        rows = [
-            [who, f"{figures[key + 'rate']:.1f}", f"{figures[key + 'peak_mb']:,.0f}"]
-            for who, key in (("raylite", ""), ("TensorFlow", "peer_"))
-        ]
+        names = dict.fromkeys(key.split("|")[0] for key in figures)
+        rows = [[who, f"{figures[who + '|rate']:.1f}", f"{figures[who + '|peak_mb']:,.0f}"] for who in names]
         print_table([["416×804×3 images at batch 32", "Samples a second", "Peak resident MB"], *rows])
 
         rates = medians(arguments.rounds, lambda: reading(arguments.python, folder))
@@ -104,10 +105,11 @@ def main() -> None:
         print_table([["Samples a second", "raylite", "tf.data"], *rows])
 
         tiny = [
-            {"class_name": "GlobalAveragePooling2D", "config": {"batch_shape": [None, 224, 224, 3]}},
+            {"class_name": "InputLayer", "config": {"batch_shape": [None, 224, 224, 3]}},
+            {"class_name": "GlobalAveragePooling2D", "config": {}},
             {"class_name": "Dense", "config": {"units": 10}},
         ]
-        (folder / "tiny.json").write_text(json.dumps({"class_name": "Sequential", "config": tiny}))
+        (folder / "tiny.json").write_text(json.dumps({"class_name": "Sequential", "config": {"layers": tiny}}))
         sizes = {"jpeg": 2000, "jpeg-tenfold": 20_000}
         peaks = {
             count: train(folder, "tiny.json", f'{RECORDS}, train = "{path}"', 50, count // 50)[1]

@@ -18,8 +18,11 @@ struct Arithmetic {
 struct Memory {
   std::array<std::byte*, region_count> regions{};
   PassInputs* pass = nullptr;
-  float* learning_rate = nullptr;
+  float* learning_rates = nullptr;  ///< One for each group.
   UpdateState* update = nullptr;
+  int32_t* ids = nullptr;     ///< Of the pass's samples.
+  int32_t* places = nullptr;  ///< Of those among the touched rows.
+  Touched touched;
 };
 
 struct Bindings {

@@ -13,7 +13,8 @@ struct BuildOptions {
   bool training = false;
   Preprocess preprocess = Preprocess::none();
   uint64_t seed = 0;
-  std::optional<Loss> loss;  ///< By default, binary for a lone output.
+  std::optional<Loss> loss;   ///< By default, binary for a lone output.
+  std::vector<int> id_slots;  ///< How many of a sample's ids belong to each feature.
 };
 
 /// What a model's last layer gives.

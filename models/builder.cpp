@@ -1,5 +1,6 @@
 #include "models/builder.hpp"
 
+#include <numeric>
 #include <set>
 
 #include "base/error.hpp"
@@ -92,9 +93,10 @@ ValueId Builder::add_parameter(const std::string& variable, Parameter parameter)
   parameter.initializer = options.initializer.value_or(parameter.initializer);
   if (!layer_->trainable) parameter.role = Role::frozen;
 
-  const ValueId value = built_.forward.add({.region = Region::weights,
-                                            .elements = checked_count(parameter.shape),
-                                            .is_trained = parameter.role == Role::trained});
+  const ValueId value =
+      built_.forward.add({.region = Region::weights,
+                          .elements = checked_count(parameter.shape),
+                          .is_trained = parameter.role == Role::trained || parameter.role == Role::table});
   placed_as_parameters_.emplace_back(value, built_.table.parameters.size());
   // As in Keras 3, a frozen layer's regularizers count for nothing.
   if (parameter.role == Role::trained && (options.l1 != 0 || options.l2 != 0)) {
@@ -106,6 +108,27 @@ ValueId Builder::add_parameter(const std::string& variable, Parameter parameter)
 
 ValueId Builder::parameter(const std::string& variable, Shape shape, Initializer by_default) {
   return add_parameter(variable, {.shape = std::move(shape), .initializer = by_default});
+}
+
+std::pair<ValueId, std::vector<ops::Lookup>> Builder::tables(const Embeddings& layer) {
+  constexpr Initializer as_in_keras{Initializer::Distribution::uniform, 0, 0.05};
+  const std::vector<int>& slots = options_.id_slots;
+  const auto first = static_cast<ValueId>(built_.forward.values.size());
+  std::vector<ops::Lookup> lookups;
+  ops::Lookup next{.table = static_cast<uint32_t>(built_.table.with(Role::table).size()), .averages = !layer.sums};
+  for (const auto& [name, feature, rows, width] : layer.tables) {
+    add_parameter(name, {.shape = {rows, width}, .role = Role::table, .initializer = as_in_keras, .feature = feature});
+    if (feature >= 0 && feature < std::ssize(slots)) {
+      next.first_slot = std::reduce(slots.begin(), slots.begin() + feature);
+      next.slots = slots[feature];
+    }
+    next.width = width;
+    lookups.push_back(next);
+    ++next.table;
+    next.first_weight += built_.table.parameters.back().padded_size();
+    next.column += layer.sums ? 0 : width;
+  }
+  return {first, lookups};
 }
 
 Builder::Statistic Builder::statistic(const std::string& variable, int channels, double start, double momentum) {

@@ -31,6 +31,8 @@ class Builder {
   Operand rows_of(Shape shape, ElementType type = ElementType::float32);
   ValueId one_for_the_pass(size_t elements) { return built_.forward.add({.elements = elements, .is_per_row = false}); }
   ValueId parameter(const std::string& variable, Shape shape, Initializer by_default);
+  /// Returns the first table, and how each is looked up.
+  std::pair<ValueId, std::vector<ops::Lookup>> tables(const Embeddings& layer);
 
   struct Statistic {
     ValueId moving;

@@ -66,6 +66,11 @@ class Differentiator {
       emit(ops::Regularize{entry.mapped(), true, weights, total_of(weights)});
   }
 
+  void turn(const ops::Embed& op, ValueId gradient) {
+    if (is_wanted_[op.tables])
+      emit(ops::EmbedGradient{op.lookups, op.ids_per_sample, gradient, graph_.add({Region::row_gradients})});
+  }
+
   void turn(const ops::Convolve& op, ValueId gradient) {
     emit(ops::ConvolveGradient{op.window, op.filters, op.groups, gradient, op.input, op.kernel, new_part(op.input),
                                new_part(op.kernel)});

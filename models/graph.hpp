@@ -11,8 +11,8 @@ using ops::Op;
 using ops::ValueId;
 
 /// Which buffer holds a value.
-enum class Region : uint8_t { arena, weights, gradients, accumulator, slots, evaluation, compressed };
-inline constexpr size_t region_count = 7;
+enum class Region : uint8_t { arena, weights, gradients, accumulator, slots, evaluation, compressed, row_gradients };
+inline constexpr size_t region_count = 8;
 
 struct Value {
   Region region = Region::arena;

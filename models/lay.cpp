@@ -1,6 +1,7 @@
 // Each kind of layer, as ops.
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/error.hpp"
@@ -220,6 +221,16 @@ Operand lay(Builder& b, const ReLU& layer, const Operand& x) {
                {Activation::leaky_relu, static_cast<float>(layer.negative_slope), 0,
                 static_cast<float>(layer.threshold), static_cast<float>(layer.max_value.value_or(INFINITY))},
                x);
+}
+
+Operand lay(Builder& b, const Embeddings& layer, const Operand&) {
+  const auto [tables, lookups] = b.tables(layer);
+  int64_t width = 0;
+  for (const ops::Lookup& lookup : lookups) width = std::max(width, int64_t{lookup.column} + lookup.width);
+  Operand y = b.rows_of({static_cast<int>(width)});
+  const std::vector<int>& slots = b.options().id_slots;
+  b.emit(ops::Embed{lookups, static_cast<uint32_t>(std::reduce(slots.begin(), slots.end())), tables, y.id});
+  return y;
 }
 
 Operand lay(Builder& b, Activation activation, const Operand& x) { return activate(b, x, false, activation); }

@@ -24,7 +24,8 @@ constexpr std::array<std::string_view, std::variant_size_v<LayerKind>> class_nam
                                                                                    "Activation",
                                                                                    "Add",
                                                                                    "Multiply",
-                                                                                   "Concatenate"};
+                                                                                   "Concatenate",
+                                                                                   "Embeddings"};
 
 template <size_t... Index>
 std::array<LayerKind, sizeof...(Index)> one_of_each(std::index_sequence<Index...>) {
@@ -48,6 +49,9 @@ std::vector<std::string> variables_of(const LayerKind& kind) {
                           if (layer.scale) names.emplace_back("gamma");
                           if (layer.center) names.emplace_back("beta");
                           names.insert(names.end(), {"moving_mean", "moving_variance"});
+                        },
+                        [&](const Embeddings& layer) {
+                          for (const auto& table : layer.tables) names.push_back(table.name);
                         },
                         [&](const auto& layer) {
                           if constexpr (requires { layer.use_bias; }) {

@@ -118,9 +118,21 @@ struct Concatenate {
   int axis = -1;
 };
 
+/// Not one of Keras's. It ignores its input, and looks up the ids that come with each sample.
+struct Embeddings {
+  struct Table {
+    std::string name;
+    int feature = 0;  ///< Whose ids it takes.
+    int rows = 0;
+    int width = 0;
+  };
+  std::vector<Table> tables;
+  bool sums = false;  ///< All rows, into one. Otherwise each table's mean row lies beside the last's.
+};
+
 using LayerKind = std::variant<Conv2D, DepthwiseConv2D, Dense, MaxPooling2D, AveragePooling2D, GlobalMaxPooling2D,
                                GlobalAveragePooling2D, BatchNormalization, Dropout, Flatten, Reshape, ZeroPadding2D,
-                               Rescaling, ReLU, Activation, Add, Multiply, Concatenate>;
+                               Rescaling, ReLU, Activation, Add, Multiply, Concatenate, Embeddings>;
 
 /// "BatchNormalization"
 std::string_view class_name_of(const LayerKind& kind);

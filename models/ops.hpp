@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 #include <variant>
+#include <vector>
 
 #include "models/maths.hpp"
 #include "models/preprocess.hpp"
@@ -61,6 +62,34 @@ struct LoadSamples {
   Preprocess preprocess;
   ValueId output;
   auto reads() const { return std::array{none}; }
+  auto writes() const { return std::array{output}; }
+};
+
+/// One table's part in a layer of embeddings.
+struct Lookup {
+  uint32_t table;         ///< Among the model's that are trained.
+  uint32_t first_weight;  ///< From the layer's first.
+  uint32_t width;
+  uint32_t column;             ///< Of the output.
+  uint32_t first_slot, slots;  ///< Among a sample's ids. Those that it has no use for come last, and are negative.
+  bool averages;
+
+  struct Ids {
+    uint32_t count;
+    float share;
+  };
+  RAYLITE_EVERYWHERE Ids ids_in(const int32_t* sample) const {
+    uint32_t count = 0;
+    while (count < slots && sample[first_slot + count] >= 0) ++count;
+    return {count, averages && count > 1 ? 1 / static_cast<float>(count) : 1};
+  }
+};
+
+struct Embed {
+  std::vector<Lookup> lookups;
+  uint32_t ids_per_sample;
+  ValueId tables, output;
+  auto reads() const { return std::array{tables}; }
   auto writes() const { return std::array{output}; }
 };
 
@@ -249,6 +278,29 @@ struct ActivateGradient {
   auto writes() const { return std::array{input_gradient, bias_gradient}; }
 };
 
+/// Adds to the touched rows' gradients, which this next op zeroes once a step.
+struct EmbedGradient {
+  std::vector<Lookup> lookups;
+  uint32_t ids_per_sample;
+  ValueId output_gradient, row_gradients;
+  auto reads() const { return std::array{output_gradient}; }
+  auto writes() const { return std::array{row_gradients}; }
+};
+
+struct ClearRows {
+  ValueId row_gradients;
+  auto reads() const { return std::array{none}; }
+  auto writes() const { return std::array{row_gradients}; }
+};
+
+/// Overwrites a table's touched rows.
+struct PlaceRows {
+  uint32_t table, width;
+  ValueId values, weights;
+  auto reads() const { return std::array{values}; }
+  auto writes() const { return std::array{weights}; }
+};
+
 /// Adds `from` to `to`, and zeroes it.
 struct Drain {
   ValueId from, to;
@@ -265,8 +317,8 @@ struct Convert {
 
 // Only the rest change lasting state, and only if this one finds all gradients finite.
 struct BeginUpdate {
-  ValueId gradients;
-  auto reads() const { return std::array{gradients}; }
+  ValueId gradients, row_gradients;
+  auto reads() const { return std::array{gradients, row_gradients}; }
   auto writes() const { return std::array{none}; }
 };
 
@@ -279,10 +331,20 @@ struct ClipNorm {
 
 struct Optimize {
   maths::UpdateRule rule;
+  uint32_t group;
   ValueId gradients, weights;
-  ValueId slots;  ///< One after another, each laid out as the weights.
+  ValueId slots;  ///< The first. Each is laid out as the weights.
+  size_t slot_stride;
   auto reads() const { return std::array{gradients, weights, slots}; }
   auto writes() const { return std::array{weights, slots}; }
+};
+
+/// Leaves the rows that the step did not touch as they are, with their slots.
+struct OptimizeRows {
+  Optimize optimize;
+  uint32_t table, width;
+  auto reads() const { return optimize.reads(); }
+  auto writes() const { return optimize.writes(); }
 };
 
 struct MoveAverage {
@@ -292,9 +354,10 @@ struct MoveAverage {
   auto writes() const { return std::array{average}; }
 };
 
-using Op = std::variant<LoadSamples, Convolve, Multiply, Activate, MaxPool, Drop, AveragePool, ApplyCurve, Combine,
-                        SumPixels, Paste, SumChannels, Calibrate, Normalize, Score, Regularize, CalibrateGradient,
-                        NormalizeGradient, MaxPoolGradient, ConvolveGradient, MultiplyGradient, ActivateGradient, Drain,
-                        Convert, BeginUpdate, ClipNorm, Optimize, MoveAverage>;
+using Op = std::variant<LoadSamples, Embed, Convolve, Multiply, Activate, MaxPool, Drop, AveragePool, ApplyCurve,
+                        Combine, SumPixels, Paste, SumChannels, Calibrate, Normalize, Score, Regularize,
+                        CalibrateGradient, NormalizeGradient, MaxPoolGradient, ConvolveGradient, MultiplyGradient,
+                        ActivateGradient, EmbedGradient, ClearRows, PlaceRows, Drain, Convert, BeginUpdate, ClipNorm,
+                        Optimize, OptimizeRows, MoveAverage>;
 
 }  // namespace raylite::ops

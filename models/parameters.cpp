@@ -16,8 +16,10 @@ size_t Parameter::padded_size() const {
 
 void ParameterTable::lay_out() {
   size_t end = 0;
-  for (const auto& [role, size] :
-       {std::pair{Role::trained, &trained_size}, {Role::averaged, &reduced_size}, {Role::frozen, &flat_size}}) {
+  for (const auto& [role, size] : {std::pair{Role::trained, &trained_size},
+                                   {Role::averaged, &reduced_size},
+                                   {Role::table, &changing_size},
+                                   {Role::frozen, &flat_size}}) {
     for (Parameter& parameter : parameters) {
       if (parameter.role == role) parameter.offset = std::exchange(end, end + parameter.padded_size());
     }
@@ -26,7 +28,9 @@ void ParameterTable::lay_out() {
   if (flat_size > 2'000'000'000) throw UsageError("the model is over the limit of 2 billion weights");
 }
 
-size_t ParameterTable::count() const { return count(Role::trained) + count(Role::averaged) + count(Role::frozen); }
+size_t ParameterTable::count() const {
+  return count(Role::trained) + count(Role::averaged) + count(Role::table) + count(Role::frozen);
+}
 
 size_t ParameterTable::count(Role role) const {
   size_t total = 0;
@@ -34,14 +38,21 @@ size_t ParameterTable::count(Role role) const {
   return total;
 }
 
-std::vector<std::pair<const Parameter*, const Tensor*>> ParameterTable::match(const std::vector<Tensor>& tensors,
-                                                                              size_t end,
-                                                                              std::string_view fresh) const {
+std::vector<Parameter> ParameterTable::with(Role role) const {
+  std::vector<Parameter> found;
+  std::ranges::copy_if(parameters, std::back_inserter(found),
+                       [&](const Parameter& parameter) { return parameter.role == role; });
+  return found;
+}
+
+std::vector<std::pair<const Parameter*, const Tensor*>> match(const std::vector<Parameter>& parameters,
+                                                              const std::vector<Tensor>& tensors,
+                                                              std::string_view fresh) {
   std::vector<std::pair<const Parameter*, const Tensor*>> pairs;
   std::vector<std::string> names;
   for (const Parameter& parameter : parameters) {
     const std::string& name = parameter.name;
-    if (parameter.offset >= end || layer_of(name) == fresh) continue;
+    if (layer_of(name) == fresh) continue;
     const auto tensor = std::ranges::find(tensors, names.emplace_back(name), &Tensor::name);
     if (tensor == tensors.end()) throw Error("the tensor {} is missing", name);
     if (tensor->shape != parameter.shape || tensor->values.size() != element_count(parameter.shape)) {

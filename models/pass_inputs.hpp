@@ -21,4 +21,21 @@ struct PassInputs {
   RAYLITE_EVERYWHERE const uint32_t* indices() const { return reinterpret_cast<const uint32_t*>(this + 1); }
 };
 
+/// The device's view of a step's TouchedRows.
+struct Touched {
+  struct Part {
+    uint32_t first_value;  ///< Among the rows' gradients.
+    uint32_t first_row;    ///< Among the words.
+    uint32_t rows;
+  };
+
+  const uint32_t* words = nullptr;
+
+  static size_t header_words(size_t tables) { return 1 + 3 * tables; }
+  RAYLITE_EVERYWHERE uint32_t value_count() const { return words[0]; }
+  RAYLITE_EVERYWHERE Part part(uint32_t table) const {
+    return {words[3 * table + 1], words[3 * table + 2], words[3 * table + 3]};
+  }
+};
+
 }  // namespace raylite::graph

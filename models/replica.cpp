@@ -30,8 +30,6 @@ bool fits(Shape sample, Shape input) {
   return sample == input;
 }
 
-std::string slot_prefix(size_t index) { return fmt::format("optimizer/{}/", index); }
-
 std::unique_ptr<graph::Backend> make_backend(Device& device, const graph::Arithmetic& arithmetic) {
   if (device.is_host()) return cpu::make_backend();
   using cuda::raylite_cuda_backend;
@@ -45,20 +43,18 @@ Replica::Replica(const Model& model, const ReplicaOptions& options, Device& devi
 
 Replica::Replica(const Model& model, const ReplicaOptions& options, Device& device,
                  std::unique_ptr<graph::Backend> backend)
-    : device_(device),
-      backend_(std::move(backend)),
-      pass_size_(options.batch),
-      input_shape_(model.input),
-      slot_count_(maths::UpdateRule(options.optimizer).slots()) {
+    : device_(device), backend_(std::move(backend)), pass_size_(options.batch), input_shape_(model.input) {
   if (options.batch < 1) throw UsageError("the batch must be at least 1, not {}", options.batch);
   if (const ElementType type = options.arithmetic.precision; type != ElementType::float32 && size_of(type) != 2) {
     throw UsageError("the precision cannot be {}", name_of(type));
   }
   auto [training, table, outputs, shapes] =
-      graph::build(model, {options.batch, true, options.preprocess, options.seed, options.loss});
-  auto evaluation = graph::build(model, {options.batch, false, options.preprocess, 0, options.loss}).forward;
+      graph::build(model, {options.batch, true, options.preprocess, options.seed, options.loss, options.id_slots});
+  auto evaluation =
+      graph::build(model, {options.batch, false, options.preprocess, 0, options.loss, options.id_slots}).forward;
   table_ = std::move(table);
   outputs_ = outputs;
+  assign_optimizers(options);
   backend_->prepare(training);
   backend_->prepare(evaluation);
   graph::differentiate(training);
@@ -72,8 +68,9 @@ Replica::Replica(const Model& model, const ReplicaOptions& options, Device& devi
   allocate(Region::evaluation, (graph::score_count + pass_size_ * outputs.count) * sizeof(float));
   pass_inputs_.resize(pass_header_words + pass_size_);
   memory_.pass = allocate<graph::PassInputs>(pass_inputs_.size() * sizeof(uint32_t));
-  memory_.learning_rate = allocate<float>(sizeof(float));
+  memory_.learning_rates = allocate<float>(optimizers_.size() * sizeof(float));
   memory_.update = allocate<UpdateState>(sizeof(UpdateState));
+  allocate_ids(options);
 
   if (const ElementType type = options.exchange_type; type != ElementType::float32) {
     if (size_of(type) != 2) throw UsageError("gradients cannot be exchanged as {}", name_of(type));
@@ -90,25 +87,25 @@ Replica::Replica(const Model& model, const ReplicaOptions& options, Device& devi
     bucket_end = first;
   }
   evaluate_ = backend_->bind(evaluation_stages, {evaluation, memory_});
-  graph::Graph update = graph::build_update(table_, options.optimizer);
-  update_ = backend_->bind(backend_->lower(update), {update, memory_});
+  update_ = bind_graph(graph::build_update(table_, optimizers_, *touched_));
   initialize(options);
 }
 
-void Replica::initialize(const ReplicaOptions& options) {
-  const auto fresh = UpdateState::fresh(options.arithmetic.precision == ElementType::float16);
-  device_.upload(memory_.update, &fresh, sizeof fresh);
-  const auto fill = [&](const Elements& target, const Initializer& initializer, const Shape& shape, uint64_t item) {
-    std::vector<float> values(target.count);
-    initializer.fill(values, shape, options.seed, item);
-    device_.upload(target.data, values.data(), target.bytes());
-  };
-  for (uint64_t item = 0; const graph::Parameter& parameter : table_.parameters) {
-    fill(weights().slice(parameter.offset, element_count(parameter.shape)), parameter.initializer, parameter.shape,
-         item++);
+void Replica::allocate_ids(const ReplicaOptions& options) {
+  for (const graph::Parameter& parameter : table_.parameters) {
+    if (parameter.feature >= std::ssize(options.id_slots))
+      throw UsageError("{} needs ids, which only tabular data has", parameter.name);
   }
-  if (const float start = maths::UpdateRule(options.optimizer).first_slot(); start != 0)
-    fill(slot(0), Initializer::constant(start), {}, 0);
+  const graph::TouchedRows& touched = touched_.emplace(table_, options.id_slots, options.most_touching);
+  if (touched.ids_per_sample() == 0) return;
+  pass_ids_.resize(pass_size_ * touched.ids_per_sample());
+  memory_.ids = allocate<int32_t>(pass_ids_.size() * sizeof(int32_t));
+  if (touched.most_values() == 0) return;
+  memory_.places = allocate<int32_t>(pass_ids_.size() * sizeof(int32_t));
+  memory_.touched.words = allocate<uint32_t>(touched.most_words() * sizeof(uint32_t));
+  allocate(Region::row_gradients, touched.most_values() * sizeof(float), Device::Use::collective);
+  clear_rows_ = bind_op({{Region::row_gradients, touched.most_values()}}, ops::ClearRows{0});
+  place_rows_ = bind_graph(graph::build_row_placing(table_, touched));
 }
 
 Elements Replica::region(Region region, size_t count) const {
@@ -121,6 +118,10 @@ void Replica::allocate(Region region, size_t bytes, Device::Use use) {
 
 graph::Launch Replica::bind_op(std::vector<graph::Value> values, const graph::Op& op) {
   return backend_->bind(std::array{graph::Stage{op}}, {{.values = std::move(values)}, memory_});
+}
+
+graph::Launch Replica::bind_graph(graph::Graph graph) {
+  return backend_->bind(backend_->lower(graph), {graph, memory_});
 }
 
 Replica::Bucket Replica::make_bucket(graph::Launch launch, size_t first, size_t end, ElementType exchange_type) {
@@ -145,14 +146,38 @@ void Replica::check(const Samples& samples) const {
     throw Error("the model takes inputs of {}, but the samples are {}", describe(input_shape_),
                 describe(samples.shape()));
   }
+  if (samples.ids.size() != samples.size() * touched_->ids_per_sample())
+    throw Error("the model takes {} ids a sample", touched_->ids_per_sample());
   if (samples.largest_label() >= outputs_.classes()) {
     throw Error("the data has the label {}, but the model's outputs stand for the labels 0 to {}",
                 samples.largest_label(), outputs_.classes() - 1);
   }
 }
 
+void Replica::touch(const Samples& samples) {
+  if (!clear_rows_) return;
+  touched_->find(samples.ids);
+  device_.upload(const_cast<uint32_t*>(memory_.touched.words), touched_->words().data(),
+                 touched_->words().size_bytes());
+}
+
+void Replica::place_rows() {
+  if (place_rows_) place_rows_();
+}
+
+void Replica::upload_ids(std::span<const int32_t> all, std::span<const uint32_t> indices, int32_t* target) {
+  if (target == nullptr) return;
+  const size_t each = touched_->ids_per_sample();
+  for (auto next = pass_ids_.begin(); const uint32_t index : indices) {
+    if ((index + 1) * each > all.size()) throw Error("the sample {} has no ids, or was not touched", index);
+    next = std::copy_n(&all[index * each], each, next);
+  }
+  device_.upload(target, pass_ids_.data(), indices.size() * each * sizeof(int32_t));
+}
+
 void Replica::begin_pass(Samples& samples, const Batch& batch) {
   check(samples);
+  upload_ids(samples.ids, batch.indices, memory_.ids);
   const std::span indices = std::span(pass_inputs_).subspan(pass_header_words, batch.indices.size());
   std::ranges::copy(batch.indices, indices.begin());
   const auto [pixels, labels] = samples.select(indices);
@@ -180,25 +205,31 @@ void Replica::compute_gradients(Samples& samples, const Batch& batch, const std:
     take_back_ = bind_op(both, ops::Drain{1, 0});
   }
   if (!is_one_pass && std::exchange(is_accumulating_, true)) take_back_();  // The last step was cut short.
+  if (clear_rows_) clear_rows_();
   // An empty batch takes one pass too, which zeroes the gradients.
   for (size_t first = 0; first == 0 || first < batch.indices.size(); first += pass_size_) {
     if (first > 0) set_aside_();
     const auto indices = batch.indices.subspan(first, std::min(pass_size_, batch.indices.size() - first));
     begin_pass(samples, {indices, batch.global_size, batch.position + first});
+    upload_ids(touched_->places(), indices, memory_.places);
     for (const Bucket& bucket : buckets_) {
       bucket.launch();
       if (is_one_pass) hand_over(bucket);
     }
   }
-  if (is_one_pass) return;
-  take_back_();
-  is_accumulating_ = false;
-  // Other workers may have taken one pass, so the slices must be the same.
-  std::ranges::for_each(buckets_, hand_over);
+  if (!is_one_pass) {
+    take_back_();
+    is_accumulating_ = false;
+    // Other workers may have taken one pass, so the slices must be the same.
+    std::ranges::for_each(buckets_, hand_over);
+  }
+  if (clear_rows_ && on_ready) on_ready(row_gradients());
 }
 
-void Replica::apply(float learning_rate) {
-  device_.upload(memory_.learning_rate, &learning_rate, sizeof learning_rate);
+void Replica::apply(std::span<const float> learning_rates) {
+  if (learning_rates.size() != optimizers_.size())
+    throw Error("{} optimizers cannot take {} learning rates", optimizers_.size(), learning_rates.size());
+  device_.upload(memory_.learning_rates, learning_rates.data(), learning_rates.size_bytes());
   if (decompress_) decompress_();
   update_();
 }
@@ -208,20 +239,20 @@ Scores Replica::training_scores() const {
   return {scores[0], scores[1]};
 }
 
-size_t Replica::evaluate_pass(Samples& samples, std::span<const uint32_t>& indices) {
-  const size_t rows = std::min(pass_size_, indices.size());
-  begin_pass(samples, {.indices = indices.first(rows), .global_size = 1});
-  evaluate_();
-  indices = indices.subspan(rows);
-  return rows;
-}
-
-Scores Replica::evaluate(Samples& samples, std::span<const uint32_t> indices) {
+Scores Replica::evaluate(Samples& samples, std::span<const uint32_t> indices, std::vector<float>* logits) {
   const Elements totals = region(Region::evaluation, graph::score_count);
   Scores sums;
   while (!indices.empty()) {
     device_.upload(totals.data, std::array<float, graph::score_count>{}.data(), totals.bytes());
-    for (size_t pass = 0; pass < passes_between_readings && !indices.empty(); ++pass) evaluate_pass(samples, indices);
+    for (size_t pass = 0; pass < passes_between_readings && !indices.empty(); ++pass) {
+      const size_t rows = std::min(pass_size_, indices.size());
+      begin_pass(samples, {.indices = indices.first(rows), .global_size = 1});
+      evaluate_();
+      indices = indices.subspan(rows);
+      if (logits != nullptr)
+        std::ranges::copy(totals.slice(totals.count, rows * outputs_.count).to_vector<float>(),
+                          std::back_inserter(*logits));
+    }
     const auto read = totals.to_vector<float>();
     sums = {sums.loss + read[0], sums.accuracy + read[1]};
   }
@@ -230,60 +261,8 @@ Scores Replica::evaluate(Samples& samples, std::span<const uint32_t> indices) {
 
 std::vector<float> Replica::logits(Samples& samples, std::span<const uint32_t> indices) {
   std::vector<float> all;
-  while (!indices.empty()) {
-    const size_t rows = evaluate_pass(samples, indices);
-    std::ranges::copy(region(Region::evaluation, 0).slice(graph::score_count, rows * outputs_.count).to_vector<float>(),
-                      std::back_inserter(all));
-  }
+  evaluate(samples, indices, &all);
   return all;
-}
-
-UpdateState Replica::update_state() const {
-  UpdateState state;
-  device_.download(&state, memory_.update, sizeof state);
-  return state;
-}
-
-std::vector<Tensor> Replica::tensors(const Elements& flat) const {
-  std::vector<Tensor> tensors;
-  for (const graph::Parameter& parameter : table_.parameters) {
-    if (parameter.offset + parameter.padded_size() > flat.count) continue;
-    tensors.push_back({parameter.name, parameter.shape,
-                       flat.slice(parameter.offset, element_count(parameter.shape)).to_vector<float>()});
-  }
-  return tensors;
-}
-
-std::vector<Tensor> Replica::state() const {
-  std::vector<Tensor> all = tensors(weights());
-  for (size_t index = 0; index < slot_count_; ++index) add_prefixed(all, slot_prefix(index), tensors(slot(index)));
-  return all;
-}
-
-std::vector<Elements> Replica::state_buffers() const {
-  return {weights(),
-          slots(),
-          {reinterpret_cast<std::byte*>(memory_.update), sizeof(UpdateState), ElementType::uint8, device_}};
-}
-
-void Replica::load(const std::vector<Tensor>& tensors, std::string_view fresh) { load_into(weights(), tensors, fresh); }
-
-void Replica::load_state(std::vector<Tensor> tensors) {
-  for (size_t index = 0; index < slot_count_; ++index)
-    load_into(slot(index), take_prefixed(tensors, slot_prefix(index)));
-  load(tensors);
-}
-
-void Replica::set_update_state(UpdateState update) {
-  update.scales_loss = update_state().scales_loss;
-  device_.upload(memory_.update, &update, sizeof update);
-}
-
-void Replica::load_into(const Elements& target, const std::vector<Tensor>& tensors, std::string_view fresh) {
-  for (const auto& [parameter, tensor] : table_.match(tensors, target.count, fresh)) {
-    device_.upload(target.slice(parameter->offset, 0).data, tensor->values.data(),
-                   tensor->values.size() * sizeof(float));
-  }
 }
 
 }  // namespace raylite

@@ -3,8 +3,15 @@
 #include "models/backend.hpp"
 #include "models/build.hpp"
 #include "models/samples.hpp"
+#include "models/touched_rows.hpp"
 
 namespace raylite {
+
+/// The layers whose names start alike, with an optimizer of their own.
+struct OptimizerGroup {
+  std::string prefix;
+  Optimizer optimizer;
+};
 
 struct ReplicaOptions {
   int batch = 128;  ///< The most samples in one pass.
@@ -16,6 +23,9 @@ struct ReplicaOptions {
   /// With a 16-bit type, `on_ready` gets the gradients in that, and `apply` takes them back from there.
   ElementType exchange_type = ElementType::float32;
   graph::Arithmetic arithmetic;  ///< The CPU always computes in float32. With float16 the loss is scaled on any device.
+  std::vector<OptimizerGroup> groups;
+  std::vector<int> id_slots;  ///< For embeddings: how many of a sample's ids belong to each feature.
+  int most_touching = batch;  ///< The most samples in a call of `touch`.
 };
 
 /// One worker's share of a step.
@@ -44,19 +54,30 @@ class Replica {
   /// Laid out as the weights that are not frozen, and then the step's scores. Sum them over workers before `apply`.
   Elements gradients() const { return region(graph::Region::gradients, table_.reduced_size + graph::score_count); }
 
+  /// Those of the touched rows of all tables. Sum them over workers too.
+  Elements row_gradients() const { return region(graph::Region::row_gradients, touched_->words()[0]); }
+  const graph::TouchedRows& touched() const { return *touched_; }
+
   /// Throws unless their shape and labels suit the model.
   void check(const Samples& samples) const;
 
+  /// With embeddings, this starts a step. Workers that sum their gradients must pass the same samples, all of theirs.
+  void touch(const Samples& samples);
+  /// Overwrites the touched rows with what has been put in `row_gradients`.
+  void place_rows();
+
   /// Takes as many passes as the batch needs. `on_ready` gets each slice of the gradients once its work is queued.
   void compute_gradients(Samples& samples, const Batch& batch, const std::function<void(Elements)>& on_ready = {});
-  void apply(float learning_rate);
+  void apply(float learning_rate) { apply(std::vector(optimizers_.size(), learning_rate)); }
+  /// With a rate for the options' `optimizer`, and then one for each of their `groups`.
+  void apply(std::span<const float> learning_rates);
 
   // The rest wait for the device.
 
   /// Of the last step's batch, as trained on.
   Scores training_scores() const;
-  /// Sums over those samples, not means, so that workers can add theirs.
-  Scores evaluate(Samples& samples, std::span<const uint32_t> indices);
+  /// Sums over those samples, not means, so that workers can add theirs. It also appends to any `logits`.
+  Scores evaluate(Samples& samples, std::span<const uint32_t> indices, std::vector<float>* logits = nullptr);
   /// The last layer's outputs for each of those samples, before any softmax or sigmoid.
   std::vector<float> logits(Samples& samples, std::span<const uint32_t> indices);
   UpdateState update_state() const;
@@ -64,6 +85,13 @@ class Replica {
   const Shape& input_shape() const { return input_shape_; }
   const graph::ParameterTable& table() const { return table_; }
   const graph::Outputs& outputs() const { return outputs_; }
+  /// One for each group of parameters.
+  const std::vector<Optimizer>& optimizers() const { return optimizers_; }
+  /// How many numbers its optimizer keeps for each of a parameter's weights.
+  int slots_of(const graph::Parameter& parameter) const;
+  /// Laid out as the weights.
+  Elements slot(int index) const { return slots().slice(index * table_.changing_size, table_.changing_size); }
+
   /// Those that a flat buffer is long enough to hold.
   std::vector<Tensor> tensors(const Elements& flat) const;
   /// The weights, and then the optimizer's state as "optimizer/<slot>/<weight>".
@@ -84,11 +112,12 @@ class Replica {
   };
 
   Elements region(graph::Region region, size_t count) const;
-  Elements slots() const { return region(graph::Region::slots, slot_count_ * table_.trained_size); }
-  Elements slot(size_t index) const { return slots().slice(index * table_.trained_size, table_.trained_size); }
+  Elements slots() const { return region(graph::Region::slots, slot_count_ * table_.changing_size); }
+  std::vector<graph::Parameter> parameters_with_slot(int index) const;
+  void assign_optimizers(const ReplicaOptions& options);
+  void allocate_ids(const ReplicaOptions& options);
+  void upload_ids(std::span<const int32_t> all, std::span<const uint32_t> indices, int32_t* target);
   void initialize(const ReplicaOptions& options);
-  /// Takes its samples off the front of `indices`, and returns how many.
-  size_t evaluate_pass(Samples& samples, std::span<const uint32_t>& indices);
   void allocate(graph::Region region, size_t bytes, Device::Use use = Device::Use::local);
   template <class T>
   T* allocate(size_t bytes) {
@@ -96,7 +125,7 @@ class Replica {
   }
   graph::Launch bind_op(std::vector<graph::Value> values, const graph::Op& op);
   Bucket make_bucket(graph::Launch launch, size_t first, size_t end, ElementType exchange_type);
-  void load_into(const Elements& target, const std::vector<Tensor>& tensors, std::string_view fresh = {});
+  graph::Launch bind_graph(graph::Graph graph);
   void begin_pass(Samples& samples, const Batch& batch);
 
   Device& device_;
@@ -104,14 +133,17 @@ class Replica {
   size_t pass_size_;
   Shape input_shape_;
   graph::Outputs outputs_;
-  size_t slot_count_;
+  std::vector<Optimizer> optimizers_;
+  int slot_count_ = 0;
   graph::ParameterTable table_;
+  std::optional<graph::TouchedRows> touched_;
+  std::vector<int32_t> pass_ids_;
   std::vector<Allocation> allocations_;
   graph::Memory memory_;
   std::vector<uint32_t> pass_inputs_;
   std::vector<Bucket> buckets_;
   bool is_accumulating_ = false;
-  graph::Launch evaluate_, decompress_, update_, set_aside_, take_back_;
+  graph::Launch evaluate_, decompress_, update_, set_aside_, take_back_, clear_rows_, place_rows_;
 };
 
 }  // namespace raylite

@@ -1,5 +1,6 @@
 #include "models/rewrites.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace raylite::graph {
@@ -73,6 +74,17 @@ void sparse_gradient_behind_pool(Graph& graph) {
     convolve.winners = pool.winners;
     return &first;
   });
+}
+
+void reload_samples(Graph& graph) {
+  auto* last = graph.ops.empty() ? nullptr : std::get_if<ops::ConvolveGradient>(&graph.ops.back());
+  const auto found =
+      std::ranges::find_if(graph.ops, [](const Op& op) { return std::holds_alternative<ops::LoadSamples>(op); });
+  if (last == nullptr || found == graph.ops.end()) return;
+  auto load = std::get<ops::LoadSamples>(*found);
+  if (last->input != load.output) return;
+  last->input = load.output = graph.add(graph.values[load.output]);
+  graph.ops.insert(graph.ops.end() - 1, load);
 }
 
 }  // namespace raylite::graph

@@ -16,4 +16,7 @@ void activate_in_epilogue(Graph& graph);
 /// A max-pool passes its gradient to one cell of each window, so the convolution before it need visit only those.
 void sparse_gradient_behind_pool(Graph& graph);
 
+/// A first convolution's gradient loads the samples again, so that they need not be kept as floats in between.
+void reload_samples(Graph& graph);
+
 }  // namespace raylite::graph

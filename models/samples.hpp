@@ -27,6 +27,9 @@ class Samples {
   int32_t largest_label() const { return largest_label_; }
   Device& device() const { return device_; }
 
+  /// For a model with embeddings: each sample's ids, which must lie within their tables.
+  std::span<const int32_t> ids;
+
   struct OnDevice {
     const std::byte* pixels;
     const int32_t* labels;

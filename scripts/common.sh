@@ -7,7 +7,7 @@ build_packages=(
   libdnnl-dev libhwy-dev librandom123-dev
   libcli11-dev libtomlplusplus-dev nlohmann-json3-dev libcurl4-openssl-dev zlib1g-dev
   liblua5.4-dev libedit-dev libsqlite3-dev
-  libhdf5-dev libzip-dev libturbojpeg0-dev libpng-dev libprotozero-dev libisal-dev
+  libhdf5-dev libzip-dev libturbojpeg0-dev libpng-dev libprotozero-dev libisal-dev libxxhash-dev libcsv-dev
 )
 test_packages=(catch2 libcpp-httplib-dev iproute2 nftables tmux)
 lint_packages=(clang-format-19 clang-tidy-19 libomp-19-dev shellcheck lua-check python3-venv git)

@@ -11,6 +11,8 @@ namespace raylite::trainer {
 namespace {
 
 constexpr Millis most_time_between_checkpoints = 10min;
+/// The first steps fault memory in and choose algorithms, so the closing throughput leaves them out.
+constexpr int64_t most_warm_up_steps = 10;
 
 /// All that the ranks must agree on beside the replica. It goes with that to a joiner.
 struct Standing {
@@ -88,8 +90,11 @@ class Loop {
   void end_step(const std::vector<std::string>& commands) {
     const bool logs = steps_ == entry_step_ + 1 || steps_ % job_.train.log_every == 0;
     const bool saves = rank_.index() == 0 && is_checkpoint_due();
-    if (logs || saves || is_evaluation_due() || is_over() || !commands.empty()) {
+    const bool is_warm =
+        steps_ == first_step_ + std::min(most_warm_up_steps, (schedule_.total_steps() - first_step_) / 4);
+    if (logs || is_warm || saves || is_evaluation_due() || is_over() || !commands.empty()) {
       end_lap(logs);
+      if (is_warm && !is_over()) std::tie(standing_.timed_samples, standing_.timed_seconds) = std::pair(0, 0);
       if (is_evaluation_due()) evaluate();
       if (saves && !is_over()) take_checkpoint();
       obey(commands);

@@ -104,7 +104,7 @@ std::string StartingModel::summarize(const Job& job) const {
   });
   const graph::ParameterTable& table = built.table;
   if (!weights_file.empty())
-    as_usage_error([&] { blaming(weights_file, [&] { table.match(weights, table.flat_size, fresh_layer); }); });
+    as_usage_error([&] { blaming(weights_file, [&] { graph::match(table.parameters, weights, fresh_layer); }); });
 
   const auto total = [](size_t count) { return with_commas(static_cast<long long>(count)); };
   std::vector<std::vector<std::string>> rows{{"Layer", "Kind", "Output", "Weights", ""}};
@@ -123,7 +123,8 @@ std::string StartingModel::summarize(const Job& job) const {
   }
   const auto [loaded, fresh, frozen] = loaded_fresh_frozen;
   return fmt::format("{}{} weights, of which {} are trained. Tensors: {} loaded, {} fresh, {} frozen.", aligned(rows),
-                     total(table.count()), total(table.count(graph::Role::trained)), loaded, fresh, frozen);
+                     total(table.count()), total(table.count(graph::Role::trained) + table.count(graph::Role::table)),
+                     loaded, fresh, frozen);
 }
 
 Preprocess preprocess_of(Preprocessing preprocessing) {

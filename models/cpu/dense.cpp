@@ -113,7 +113,7 @@ void find_input_gradient(const Matrix<const float>& gradient, const Matrix<const
                          const Matrix<float>& result, const Terms& terms, const Scratch<>& turned_panel) {
   const size_t inputs = kernel.rows;
   // Turning the kernel takes as long as a dense product with a few rows.
-  if (gradient.rows < 32 || !is_worth_skipping_zeros(gradient, inputs))
+  if (gradient.rows < 64 || !is_worth_skipping_zeros(gradient, inputs))
     return gemm(gradient, false, kernel, true, result);
   const Terms::List list = terms.find(gradient, gradient.columns, inputs, panel, 0);
   share_out(panels_in(inputs), [&](size_t first, size_t last, int thread) {

@@ -87,6 +87,13 @@ bool answers_late(const graph::Op& op);
 graph::Launch bind(const ops::Multiply& op, const Bindings& bindings);
 graph::Launch bind(const ops::MultiplyGradient& op, const Bindings& bindings);
 
+// embedding.cpp
+RowKernel bind(const ops::Embed& op, const Bindings& bindings);
+graph::Launch bind(const ops::EmbedGradient& op, const Bindings& bindings);
+graph::Launch bind(const ops::ClearRows& op, const Bindings& bindings);
+graph::Launch bind(const ops::PlaceRows& op, const Bindings& bindings);
+graph::Launch bind(const ops::OptimizeRows& op, const Bindings& bindings);
+
 // update.cpp
 graph::Launch bind(const ops::Score& op, const Bindings& bindings);
 graph::Launch bind(const ops::Drain& op, const Bindings& bindings);

@@ -49,6 +49,21 @@ size_t find_non_zeros(std::span<const float> row, int32_t scale, float* values, 
 void add_scaled_rows(std::span<const float> factors, const float* source, const int32_t* from, float* target,
                      const int32_t* to, size_t width);
 
+/// Several lists of terms, each a factor and the offset of a row of an image. List i has its own row of a matrix.
+struct TermLists {
+  struct Term {
+    float factor;
+    int32_t offset;
+  };
+  const Term* terms;
+  size_t stride;
+  std::span<const uint32_t> lengths;
+};
+/// Adds each list's scaled rows of the image to its row of the matrix.
+void gather_terms(const TermLists& lists, const float* image, float* matrix, size_t width);
+/// Adds each list's row of the matrix, scaled, to its rows of the image.
+void scatter_terms(const TermLists& lists, const float* matrix, float* image, size_t width);
+
 // Winograd's F(4×4, 3×3), on `width` channels at once. The 36 transformed rows lie `stride` apart.
 void winograd_kernel(const float* kernel, size_t width, float* transformed, size_t stride);
 void winograd_input(const std::array<const float*, 36>& patch, size_t width, float* transformed, size_t stride);
@@ -67,6 +82,9 @@ struct Tap {
 /// For each of `width` channels, the largest of the taps and the first cell that has it.
 void max_of_taps(const float* input, std::span<const Tap> taps, size_t width, Epilogue epilogue, float* largest,
                  uint8_t* winners);
+
+/// Writes a row of `width` for each cell of each pixel: the gradient where that cell won, and zero elsewhere.
+void unpool(std::span<const float> gradient, const uint8_t* winners, size_t width, int cells, float* result);
 
 void load_sample(const graph::PassInputs& pass, size_t row, const Preprocess& preprocess, std::span<float> output);
 void activate(std::span<const float> input, size_t channels, Epilogue epilogue, float* output);

@@ -32,6 +32,20 @@ void max_of_taps_with(const float* input, std::span<const Tap> taps, size_t widt
   });
 }
 
+void unpool_with(std::span<const float> gradient, const uint8_t* winners, size_t width, int cells, float* result) {
+  for_each_strip<1>(width, [=](auto tag, auto, size_t channel) HWY_ATTR {
+    const hn::RebindToSigned<decltype(tag)> whole;
+    const hn::Rebind<uint8_t, decltype(tag)> bytes;
+    float* next = result + channel;
+    for (size_t at = channel; at < gradient.size(); at += width) {
+      const auto value = hn::LoadU(tag, &gradient[at]);
+      const auto winner = hn::PromoteTo(whole, hn::LoadU(bytes, winners + at));
+      for (int cell = 0; cell < cells; ++cell, next += width)
+        hn::StoreU(hn::IfThenElseZero(hn::RebindMask(tag, hn::Eq(winner, hn::Set(whole, cell))), value), tag, next);
+    }
+  });
+}
+
 template <class Number>
 void load_as(const void* samples, size_t index, Preprocess preprocess, std::span<float> output) {
   const Number* __restrict sample = static_cast<const Number*>(samples) + index * output.size();
@@ -138,6 +152,11 @@ HWY_EXPORT(max_of_taps_with);
 void max_of_taps(const float* input, std::span<const Tap> taps, size_t width, Epilogue epilogue, float* largest,
                  uint8_t* winners) {
   HWY_DYNAMIC_DISPATCH(max_of_taps_with)(input, taps, width, epilogue, largest, winners);
+}
+
+HWY_EXPORT(unpool_with);
+void unpool(std::span<const float> gradient, const uint8_t* winners, size_t width, int cells, float* result) {
+  HWY_DYNAMIC_DISPATCH(unpool_with)(gradient, winners, width, cells, result);
 }
 
 HWY_EXPORT(load_sample_with);

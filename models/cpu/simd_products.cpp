@@ -108,6 +108,45 @@ void add_scaled_rows_with(std::span<const float> factors, const float* source, c
   });
 }
 
+void gather_terms_with(const TermLists& lists, const float* image, float* matrix, size_t width) {
+  for_each_strip<6>(width, [=](auto tag, auto count, size_t column) HWY_ATTR {
+    constexpr size_t lanes = hn::MaxLanes(decltype(tag)());
+    constexpr size_t vectors = count();
+    for (size_t list = 0; list < lists.lengths.size(); ++list) {
+      float* row = matrix + list * width + column;
+      hn::Vec<decltype(tag)> sums[vectors];
+#pragma GCC unroll 8
+      for (size_t v = 0; v < vectors; ++v) sums[v] = hn::LoadU(tag, row + v * lanes);
+      for (const auto [factor, offset] : std::span(lists.terms + list * lists.stride, lists.lengths[list])) {
+        const float* addend = image + column + offset;
+#pragma GCC unroll 8
+        for (size_t v = 0; v < vectors; ++v)
+          sums[v] = hn::MulAdd(hn::Set(tag, factor), hn::LoadU(tag, addend + v * lanes), sums[v]);
+      }
+#pragma GCC unroll 8
+      for (size_t v = 0; v < vectors; ++v) hn::StoreU(sums[v], tag, row + v * lanes);
+    }
+  });
+}
+
+void scatter_terms_with(const TermLists& lists, const float* matrix, float* image, size_t width) {
+  for_each_strip<6>(width, [=](auto tag, auto count, size_t column) HWY_ATTR {
+    constexpr size_t lanes = hn::MaxLanes(decltype(tag)());
+    constexpr size_t vectors = count();
+    for (size_t list = 0; list < lists.lengths.size(); ++list) {
+      hn::Vec<decltype(tag)> row[vectors];
+#pragma GCC unroll 8
+      for (size_t v = 0; v < vectors; ++v) row[v] = hn::LoadU(tag, matrix + list * width + column + v * lanes);
+      for (const auto [factor, offset] : std::span(lists.terms + list * lists.stride, lists.lengths[list])) {
+        float* sum = image + column + offset;
+#pragma GCC unroll 8
+        for (size_t v = 0; v < vectors; ++v)
+          hn::StoreU(hn::MulAdd(hn::Set(tag, factor), row[v], hn::LoadU(tag, sum + v * lanes)), tag, sum + v * lanes);
+      }
+    }
+  });
+}
+
 }  // namespace raylite::cpu::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -127,6 +166,16 @@ void multiply(const Product& product) { multiply_each(product, 1, {}); }
 HWY_EXPORT(find_non_zeros_with);
 size_t find_non_zeros(std::span<const float> row, int32_t scale, float* values, int32_t* positions) {
   return HWY_DYNAMIC_DISPATCH(find_non_zeros_with)(row, scale, values, positions);
+}
+
+HWY_EXPORT(gather_terms_with);
+void gather_terms(const TermLists& lists, const float* image, float* matrix, size_t width) {
+  HWY_DYNAMIC_DISPATCH(gather_terms_with)(lists, image, matrix, width);
+}
+
+HWY_EXPORT(scatter_terms_with);
+void scatter_terms(const TermLists& lists, const float* matrix, float* image, size_t width) {
+  HWY_DYNAMIC_DISPATCH(scatter_terms_with)(lists, matrix, image, width);
 }
 
 HWY_EXPORT(add_scaled_rows_with);

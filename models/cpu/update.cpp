@@ -80,11 +80,14 @@ graph::Launch bind(const ops::Regularize& op, const Bindings& bindings) {
 }
 
 graph::Launch bind(const ops::BeginUpdate& op, const Bindings& bindings) {
-  return [gradients = numbers_of(op.gradients, bindings), state = bindings.memory.update] {
-    share_out(gradients.size(), [&](size_t first, size_t last, int) {
-      if (!simd::all_finite(gradients.subspan(first, last - first))) std::atomic_ref(state->saw_non_finite) = 1;
-    });
-    maths::begin_update(*state);
+  return [gradients = numbers_of(op.gradients, bindings), rows = bindings.address(op.row_gradients),
+          memory = bindings.memory] {
+    for (const std::span values : {gradients, {rows, rows == nullptr ? 0 : memory.touched.value_count()}}) {
+      share_out(values.size(), [&](size_t first, size_t last, int) {
+        if (!simd::all_finite(values.subspan(first, last - first))) std::atomic_ref(memory.update->saw_non_finite) = 1;
+      });
+    }
+    maths::begin_update(*memory.update);
   };
 }
 
@@ -97,13 +100,13 @@ graph::Launch bind(const ops::ClipNorm& op, const Bindings& bindings) {
 }
 
 graph::Launch bind(const ops::Optimize& op, const Bindings& bindings) {
-  return [rule = op.rule, weights = numbers_of(op.weights, bindings), gradients = bindings.address(op.gradients),
+  return [op, weights = numbers_of(op.weights, bindings), gradients = bindings.address(op.gradients),
           slots = bindings.address(op.slots), memory = bindings.memory] {
     if (!memory.update->applies) return;
-    const maths::Pace pace = rule.pace(*memory.update, *memory.learning_rate);
+    const maths::Pace pace = op.rule.pace(*memory.update, memory.learning_rates[op.group]);
     share_out(weights.size(), [&](size_t first, size_t last, int) {
-      simd::optimize(rule, pace, weights.subspan(first, last - first), gradients + first, slots + first,
-                     weights.size());
+      simd::optimize(op.rule, pace, weights.subspan(first, last - first), gradients + first, slots + first,
+                     op.slot_stride);
     });
   };
 }

@@ -122,6 +122,12 @@ Launches bind(const ops::Normalize& op, const Bindings& bindings, Context& conte
 Launches bind(const ops::CalibrateGradient& op, const Bindings& bindings, Context& context);
 Launches bind(const ops::NormalizeGradient& op, const Bindings& bindings, Context& context);
 
+// embedding.cpp
+Launches bind(const ops::Embed& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::EmbedGradient& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::ClearRows& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::PlaceRows& op, const Bindings& bindings, Context& context);
+
 // update.cpp
 Launches bind(const ops::Regularize& op, const Bindings& bindings, Context& context);
 Launches bind(const ops::Drain& op, const Bindings& bindings, Context& context);
@@ -129,6 +135,7 @@ Launches bind(const ops::Convert& op, const Bindings& bindings, Context& context
 Launches bind(const ops::BeginUpdate& op, const Bindings& bindings, Context& context);
 Launches bind(const ops::ClipNorm& op, const Bindings& bindings, Context& context);
 Launches bind(const ops::Optimize& op, const Bindings& bindings, Context& context);
+Launches bind(const ops::OptimizeRows& op, const Bindings& bindings, Context& context);
 Launches bind(const ops::MoveAverage& op, const Bindings& bindings, Context& context);
 
 // convolution.cpp

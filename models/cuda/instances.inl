@@ -11,6 +11,8 @@
   RAYLITE_KERNEL(MaxPool<Real, wide>);         \
   RAYLITE_KERNEL(MaxPoolGradient<Real, 1>);    \
   RAYLITE_KERNEL(MaxPoolGradient<Real, wide>); \
+  RAYLITE_KERNEL(Embed<Real>);                 \
+  RAYLITE_KERNEL(EmbedGradient<Real>);         \
   RAYLITE_KERNEL(Drop<Real>);                  \
   RAYLITE_KERNEL(Score<Real>);                 \
   RAYLITE_KERNEL(Paste<Real>);                 \
@@ -37,6 +39,10 @@ RAYLITE_KERNEL(AddPenaltySlope);
 RAYLITE_KERNEL(ClipNorm);
 RAYLITE_KERNEL(FindPace);
 RAYLITE_KERNEL(Optimize);
+RAYLITE_KERNEL(OptimizeRows);
+RAYLITE_KERNEL(ClearRows);
+RAYLITE_KERNEL(FindNonFiniteRows);
+RAYLITE_KERNEL(PlaceRows);
 RAYLITE_KERNEL(MoveAverage);
 RAYLITE_KERNEL(maths::Calibration);
 RAYLITE_KERNEL(maths::GradientCalibration);

@@ -1,5 +1,5 @@
 #include "models/cuda/context.hpp"
-#include "models/cuda/update_kernels.hpp"
+#include "models/cuda/embedding_kernels.hpp"
 
 namespace raylite::cuda {
 namespace {
@@ -11,6 +11,15 @@ Launches sum_penalties(maths::Penalty penalty, const graph::PassInputs* pass, co
   Launches launches{context.bind(threads, SumPenalties{penalty, pass, narrow(count), threads, values, sums})};
   context.sum_rows(sums, threads, 1, total, pass != nullptr, launches);
   return launches;
+}
+
+/// `bind_kernel` gets the kernel, which needs the launch that comes first.
+Launches with_pace(const ops::Optimize& op, const Bindings& bindings, Context& context, const auto& bind_kernel) {
+  const UpdateState* state = bindings.memory.update;
+  auto* pace = context.allocate<maths::Pace>(1);
+  return {context.bind(1, FindPace{op.rule, state, bindings.memory.learning_rates + op.group, pace}),
+          bind_kernel(Optimize{op.rule, state, pace, op.slot_stride, bindings.address(op.gradients),
+                               bindings.address(op.weights), bindings.address(op.slots)})};
 }
 
 }  // namespace
@@ -41,9 +50,14 @@ Launches bind(const ops::Convert& op, const Bindings& bindings, Context& context
 }
 
 Launches bind(const ops::BeginUpdate& op, const Bindings& bindings, Context& context) {
-  return {context.bind(bindings[op.gradients].elements,
-                       FindNonFinite{bindings.address(op.gradients), bindings.memory.update}),
-          context.bind(1, BeginUpdate{context.device().abort_flag(), bindings.memory.update})};
+  UpdateState* state = bindings.memory.update;
+  Launches launches{
+      context.bind(bindings[op.gradients].elements, FindNonFinite{bindings.address(op.gradients), state})};
+  if (const float* rows = bindings.address(op.row_gradients))
+    launches.push_back(
+        context.bind(bindings[op.row_gradients].elements, FindNonFiniteRows{bindings.memory.touched, {rows, state}}));
+  launches.push_back(context.bind(1, BeginUpdate{context.device().abort_flag(), state}));
+  return launches;
 }
 
 Launches bind(const ops::ClipNorm& op, const Bindings& bindings, Context& context) {
@@ -56,12 +70,15 @@ Launches bind(const ops::ClipNorm& op, const Bindings& bindings, Context& contex
 }
 
 Launches bind(const ops::Optimize& op, const Bindings& bindings, Context& context) {
-  const UpdateState* state = bindings.memory.update;
-  const size_t count = bindings[op.weights].elements;
-  auto* pace = context.allocate<maths::Pace>(1);
-  return {context.bind(1, FindPace{op.rule, state, bindings.memory.learning_rate, pace}),
-          context.bind(count, Optimize{op.rule, state, pace, count, bindings.address(op.gradients),
-                                       bindings.address(op.weights), bindings.address(op.slots)})};
+  return with_pace(op, bindings, context,
+                   [&](const Optimize& kernel) { return context.bind(bindings[op.weights].elements, kernel); });
+}
+
+Launches bind(const ops::OptimizeRows& op, const Bindings& bindings, Context& context) {
+  return with_pace(op.optimize, bindings, context, [&](const Optimize& kernel) {
+    return context.bind(bindings[op.optimize.gradients].elements,
+                        OptimizeRows{{bindings.memory.touched, op.table, op.width}, kernel});
+  });
 }
 
 Launches bind(const ops::MoveAverage& op, const Bindings& bindings, Context& context) {

@@ -81,17 +81,19 @@ struct Optimize {
   maths::UpdateRule rule;
   const UpdateState* state;
   const maths::Pace* pace;
-  size_t count;
+  size_t slot_stride;
   const float* gradients;
   float *weights, *slots;
 
-  RAYLITE_EVERYWHERE void operator()(uint32_t i) const {
+  RAYLITE_EVERYWHERE void operator()(uint32_t i) const { update(i, i); }
+
+  RAYLITE_EVERYWHERE void update(uint32_t i, uint32_t gradient) const {
     if (!state->applies) return;
     float slot[maths::UpdateRule::most_slots];
-    for (int k = 0; k < maths::UpdateRule::most_slots; ++k) slot[k] = k < rule.slots() ? slots[k * count + i] : 0;
-    weights[i] = rule.apply(rule.kind(), rule.slots(), *pace, weights[i], gradients[i], slot);
+    for (int k = 0; k < maths::UpdateRule::most_slots; ++k) slot[k] = k < rule.slots() ? slots[k * slot_stride + i] : 0;
+    weights[i] = rule.apply(rule.kind(), rule.slots(), *pace, weights[i], gradients[gradient], slot);
     for (int k = 0; k < maths::UpdateRule::most_slots; ++k) {
-      if (k < rule.slots()) slots[k * count + i] = slot[k];
+      if (k < rule.slots()) slots[k * slot_stride + i] = slot[k];
     }
   }
 };

@@ -47,8 +47,21 @@ bool read(const Json& value, ZeroPadding2D& layer) {
   return true;
 }
 
+bool read(const Json& value, std::vector<Embeddings::Table>& tables) {
+  return std::ranges::all_of(value, [&](const Json& entry) {
+    auto& [name, feature, rows, width] = tables.emplace_back(Embeddings::Table{entry.at("name")});
+    return read(entry.at("feature"), feature) && read(entry.at("rows"), rows) && read(entry.at("width"), width);
+  });
+}
+
 Json written(const auto& plain) { return plain; }
 Json written(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
+Json written(const std::vector<Embeddings::Table>& tables) {
+  Json list;
+  for (const auto& [name, feature, rows, width] : tables)
+    list.push_back({{"name", name}, {"feature", feature}, {"rows", rows}, {"width", width}});
+  return list;
+}
 Json written(const Extent& extent) { return {extent.height, extent.width}; }
 Json written(const Padding& padding) { return padding_names.at(static_cast<size_t>(padding)); }
 Json written(const Activation& activation) { return activation_names.at(static_cast<size_t>(activation)); }
@@ -84,6 +97,8 @@ void for_each_option(Kind& layer, const auto& option) {
   RAYLITE_OPTION(max_value);
   RAYLITE_OPTION(negative_slope);
   RAYLITE_OPTION(threshold);
+  RAYLITE_OPTION(tables);
+  RAYLITE_OPTION(sums);
 #undef RAYLITE_OPTION
   if constexpr (std::is_same_v<std::remove_const_t<Kind>, Activation>) option("activation", layer);
   if constexpr (std::is_same_v<std::remove_const_t<Kind>, ZeroPadding2D>) option("padding", layer);

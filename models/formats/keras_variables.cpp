@@ -84,6 +84,7 @@ void take_variable_options(Json& config, Layer& layer) {
       const std::string key = stem_of(layer, variable) + suffix;
       if (const Json value = config.value(key, Json()); !value.is_null() && !read(value))
         throw UsageError("{} = {} is not supported", key, unpack(value).first);
+      config.erase(key);
     };
     take("_initializer",
          [&](const Json& value) { return (options.initializer = read_initializer(value)).has_value(); });
