@@ -96,7 +96,8 @@ class CommandLine {
   void add_submit() {
     CLI::App& command = with_cluster(add("submit", "Run a job", "raylite submit mnist --workers 2 --set train.batch=64",
                                          [this] { return submit(common_, submit_); }));
-    command.add_option("JOB", submit_.job, "A built-in job, such as mnist; a job file; or a program built on raylite")
+    command
+        .add_option("JOB", submit_.job, "A built-in job, mnist or wide-deep; a job file; or a program built on raylite")
         ->required();
     command.add_option("ARGUMENTS", submit_.program_arguments, "The program's, after --");
     const auto add_shorthand = [&](const char* option, const char* type, const char* key, const char* purpose) {
@@ -150,8 +151,8 @@ class CommandLine {
 
   void add_model_commands() {
     CLI::App& labelling =
-        add("predict", "Label images with a run's model", "raylite predict runs/flowers-3f9a1c rose.jpg garden/",
-            [this] { return predict(common_, run_, files_); });
+        add("predict", "Label images or rows with a run's model",
+            "raylite predict runs/flowers-3f9a1c rose.jpg garden/", [this] { return predict(common_, run_, files_); });
     labelling.add_option("RUN", run_, "A run folder")->required();
     labelling.add_option("FILE", files_, "JPEG or PNG files, or folders of them")->required();
     CLI::App& exporting =

@@ -42,6 +42,11 @@ std::string describe_start(const Event& start) {
          (start.has("resumed_from") ? ", from step " + whole(start, "resumed_from") : "");
 }
 
+std::string rankings_in(const Event& event) {
+  return (event.has("auc") ? fmt::format(", AUC {:.4f}", event.number("auc")) : "") +
+         (event.has("map_at_12") ? fmt::format(", MAP@12 {:.4f}", event.number("map_at_12")) : "");
+}
+
 std::string describe_done(const Event& done) {
   std::string text = fmt::format("Trained on {} for {} steps in {:.1f} s, at {} samples/s.", done.text("dataset"),
                                  whole(done, "step"), done.number("seconds"), whole(done, "samples_per_s"));
@@ -49,7 +54,8 @@ std::string describe_done(const Event& done) {
   if (done.has("stopped_early")) text += "\nIt stopped early, as the validation score no longer improved.";
   if (done.has("best_step"))
     text += fmt::format("\nThe weights are those of step {}, which scored best.", whole(done, "best_step"));
-  if (done.has("accuracy")) text += fmt::format("\nTest accuracy: {:.2f}%", 100 * done.number("accuracy"));
+  if (done.has("accuracy"))
+    text += fmt::format("\nTest accuracy: {:.2f}%{}", 100 * done.number("accuracy"), rankings_in(done));
   if (done.text("dataset") == "mnist-sample") text += "\nThis is a bundled sample of 5,000 digits, not the full MNIST.";
   if (done.has("note")) text += "\nNote: " + done.text("note");
   return done.has("weights") ? text + "\nWeights: " + done.text("weights") : text;
@@ -83,9 +89,10 @@ void Progress::show_event(const Event& event) {
   } else if (start_ && event.kind() == "step") {
     show_step(event);
   } else if (start_ && event.kind() == "eval") {
-    show_message(fmt::format("epoch {}, step {}: {} loss {:.4f}, accuracy {:.2f}%{}", whole(event, "epoch"),
+    show_message(fmt::format("epoch {}, step {}: {} loss {:.4f}, accuracy {:.2f}%{}{}", whole(event, "epoch"),
                              whole(event, "step"), event.text("split"), event.number("loss"),
-                             100 * event.number("accuracy"), event.has("best_step") ? ", with the best weights" : ""));
+                             100 * event.number("accuracy"), rankings_in(event),
+                             event.has("best_step") ? ", with the best weights" : ""));
   } else if (start_ && event.kind() == "resize") {
     show_message(fmt::format("step {}: going on with {}: {}", whole(event, "step"),
                              counted(event.whole("workers"), "worker"), event.text("reason")));

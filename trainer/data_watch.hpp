@@ -9,6 +9,7 @@ namespace raylite::trainer {
 class DataWatch {
  public:
   explicit DataWatch(const Inputs& inputs) {
+    if (!inputs.encoding_json.empty()) return;  // Tables are read only once.
     for (const auto& split : {std::optional(inputs.train), inputs.validation, inputs.test}) {
       if (split) catalogs_.emplace_back(split->path);
     }

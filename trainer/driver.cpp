@@ -48,7 +48,7 @@ class Driver {
     const bool goes_on =
         plan_.only_evaluates || (submission_.mode == Mode::resume && RunFolder::trace_of_a_run(folder.path()));
     goes_on ? inherit_reading(job_, folder, plan_.only_evaluates) : RunFolder::check_is_free(folder.path());
-    plan_.inputs = gather_inputs(job_, cluster_);
+    plan_.inputs = gather_inputs(job_, goes_on ? std::optional(folder.path()) : std::nullopt, cluster_);
     data_watch_.emplace(plan_.inputs);
 
     signals_.emplace(std::initializer_list<int>{SIGTERM, SIGINT});
@@ -69,7 +69,7 @@ class Driver {
     plan_.job_toml = to_toml(job_);
   }
 
-  /// The group mends itself while any worker holds the state. The disk is for when none does.
+  /// The group mends itself while any worker holds the state. The disk is for when none does, or a server is lost.
   std::vector<RankResult> train_from_checkpoints() {
     for (int restarts = 0;; ++restarts) {
       if (const auto saved = folder_->newest_checkpoint()) {
@@ -80,20 +80,38 @@ class Driver {
         plan_.inputs.fresh_layer.clear();
       }
       const int64_t furthest_before = furthest_step_;
+      replace_servers();
       try {
         auto results = group_.emplace(options_).run<train>(plan_);
         if (results.at(0).is_complete || !stop_reason_.empty() || saved_step_ != results[0].steps) return results;
         restarts = 0;
-      } catch (const StateLost& loss) {
+      } catch (const Error& error) {
+        const auto loss = dynamic_cast<const StateLost*>(&error) != nullptr
+                              ? std::optional(fmt::format("{}, and no other had its state", error.what()))
+                              : lost_server();
+        if (!loss) throw;
         if (furthest_step_ > furthest_before) restarts = 0;
         if (restarts >= max_job_restarts || !stop_reason_.empty())
-          throw Error("giving up after {} without progress: {}", counted(restarts, "restart"), loss.what());
-        restart_reason_ = fmt::format("{}, and no other had its state", loss.what());
+          throw Error("giving up after {} without progress: {}", counted(restarts, "restart"), *loss);
+        restart_reason_ = *loss;
       }
       control_.reset();
       is_ending_ = false;
       options_.wait_seconds = for_ever;
     }
+  }
+
+  void replace_servers() {
+    if (job_.train.strategy != Strategy::parameter_server || plan_.only_evaluates) return;
+    for (const auto& server : plan_.servers) server.kill();
+    plan_.servers = spawn_gang<ParameterServer>(job_.train.servers, {.placement = Placement::spread});
+  }
+
+  std::optional<std::string> lost_server() const try {
+    for (const auto& server : plan_.servers) server.interrupt<&ParameterServer::ping>().get();
+    return std::nullopt;
+  } catch (const ActorLost& loss) {
+    return loss.what();
   }
 
   void send_command(const Event& command) { group_->send_command(command.to_json()); }
@@ -173,7 +191,7 @@ class Driver {
     if (!plan_.only_evaluates && plan_.first_step > event.whole("total_steps"))
       throw UsageError("the run is at step {}, already past this job's {}", plan_.first_step,
                        counted(event.whole("total_steps"), "step"));
-    if (!plan_.only_evaluates) folder_->begin(plan_.job_toml, plan_.inputs.model_json);
+    if (!plan_.only_evaluates) folder_->begin(plan_.job_toml, plan_.inputs.model_json, plan_.inputs.encoding_json);
     emit(event.set("job", runtime_.job())
              .set("dataset", plan_.inputs.dataset)
              .set("preprocess", name_of(job_.data.preprocess.value()))
@@ -221,7 +239,7 @@ class Driver {
         .set("dataset", plan_.inputs.dataset)
         .set("identical_replicas", results.size());
     if (!plan_.only_evaluates) done.set("weights", folder_->weights_file().string());
-    if (first.accuracy) done.set("accuracy", *first.accuracy);
+    for (const auto& [name, score] : first.test_scores) done.set(name, score);
     if (first.best_step != 0) done.set("best_step", first.best_step);
     if (first.has_stopped_early) done.set("stopped_early", 1);
     if (const auto& choice = group_->lineup().choice; choice.is_fallback) done.set("note", choice.describe());

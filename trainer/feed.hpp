@@ -1,60 +1,37 @@
 #pragma once
 
 #include "models/replica.hpp"
-#include "trainer/data/catalog.hpp"
-#include "trainer/data/idx.hpp"
+#include "scheduler/store/blob.hpp"
 #include "trainer/data/loader.hpp"
+#include "trainer/data/table.hpp"
 #include "trainer/job.hpp"
 
 namespace raylite::trainer {
 
-/// One set of files, as a replica takes it. Arrays that need no change are read in place, and on a GPU stay there.
+/// One set of files, as a replica takes it.
 class Feed {
  public:
-  /// Make it after the replica, which it checks the data against.
-  Feed(const Job& job, const store::Blob& catalog, const Replica& replica, const data::Loader::Options& options,
-       Device& device);
+  virtual ~Feed() = default;
 
-  size_t size() const { return source_->size(); }
-  std::string fingerprint() const;
-  bool is_in_place() const { return !loader_; }
+  virtual size_t size() const = 0;
+  virtual std::string fingerprint() const = 0;
+  /// Whether it has work to do for a batch that is worth starting early.
+  virtual bool reads_ahead() const = 0;
+  /// Null for images.
+  virtual const data::Table* table() const { return nullptr; }
 
   struct Portion {
     Samples& samples;
     std::span<const uint32_t> indices;
   };
   /// Valid while `request` is, and until the next call, which is quick if it asks for `next`.
-  Portion take(const data::Request& request, data::Request next);
-
- private:
-  data::Catalog catalog_;
-  std::optional<data::LabelledImages> arrays_;
-  std::unique_ptr<data::Source> source_;
-  Shape input_shape_;
-  ElementType type_;
-  Device& device_;
-  std::optional<data::Loader> loader_;
-  std::optional<Samples> samples_;
-  std::vector<uint32_t> rows_;
+  virtual Portion take(const data::Request& request, data::Request next) = 0;
 };
 
-/// All of a feed's samples, or some.
-class Split {
- public:
-  explicit Split(std::shared_ptr<Feed> feed) : feed_(std::move(feed)) {}
+/// Make it after the replica, which it checks the data against.
+std::unique_ptr<Feed> feed_of_images(const Job& job, const store::Blob& catalog, const Replica& replica,
+                                     const data::Loader::Options& options, Device& device);
 
-  /// Moves that share of the samples to a new split. Which ones depends only on their number.
-  Split hold_out(double fraction);
-
-  Feed& feed() const { return *feed_; }
-  size_t size() const { return members_.empty() ? feed_->size() : members_.size(); }
-
-  /// The feed's samples at those places in this split.
-  std::vector<uint32_t> samples_at(std::vector<uint32_t> places) const;
-
- private:
-  std::shared_ptr<Feed> feed_;
-  std::vector<uint32_t> members_;
-};
+std::unique_ptr<Feed> feed_of_rows(const fs::path& encoded, const data::RowLayout& layout, Device& device);
 
 }  // namespace raylite::trainer

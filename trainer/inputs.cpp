@@ -12,6 +12,7 @@
 #include "trainer/data/public_sets.hpp"
 #include "trainer/data/tfrecord.hpp"
 #include "trainer/model_source.hpp"
+#include "trainer/table_inputs.hpp"
 
 namespace raylite::trainer {
 namespace {
@@ -30,6 +31,8 @@ fs::path unpack_sample(const fs::path& parent) {
 
 fs::path find_data_folder(Job& job, const scheduler::Access& node) {
   if (!job.data.folder.empty()) return job.data.folder;
+  if (job.data.dataset == data::adult().name)
+    return blaming("the Adult data", [] { return data::fetch(data::adult()); });
   try {
     if (job.data.dataset == data::mnist().name) return data::fetch(data::mnist());
   } catch (const data::Unavailable& why) {
@@ -41,7 +44,8 @@ fs::path find_data_folder(Job& job, const scheduler::Access& node) {
 }
 
 /// Other sets use MNIST's file names, so a folder that the user chose is named for what it holds.
-std::string name_of_data(const Job& job, const fs::path& folder, const store::Blob& first_file) {
+std::string name_of_data(const Job& job, const fs::path& folder, const store::Blob& first_file = {}) {
+  if (job.data.dataset == data::adult().name && job.data.folder.empty()) return job.data.dataset;
   const auto& published = data::mnist().files[0];
   if (job.data.format != DataFormat::idx) {
     const fs::path whole = (folder / job.data.train / "").lexically_normal().parent_path();
@@ -87,14 +91,12 @@ void check_classes(const Job& job, const Model& model) {
   log::warning("{}", mismatch);
 }
 
-}  // namespace
-
-Inputs gather_inputs(Job& job, const actors::Cluster& cluster) {
-  StartingModel start = StartingModel::load(job);
+/// Also fits the model's last layer to them.
+void list_images(Job& job, StartingModel& start, const actors::Cluster& cluster, Inputs& inputs) {
   const fs::path folder = find_data_folder(job, cluster.access());
   if (job.data.format == DataFormat::images && job.data.class_names.empty())
     job.data.class_names = data::classes_in(folder / job.data.train);
-  Inputs inputs{.train = catalog_of(job, folder, job.data.train, cluster)};
+  inputs.train = catalog_of(job, folder, job.data.train, cluster);
   if (job.data.validation && !job.data.validation->path.empty())
     inputs.validation = catalog_of(job, folder, job.data.validation->path, cluster);
   if (!job.data.test.empty()) inputs.test = catalog_of(job, folder, job.data.test, cluster);
@@ -108,6 +110,21 @@ Inputs gather_inputs(Job& job, const actors::Cluster& cluster) {
   inputs.is_data_float = job.data.format == DataFormat::tfrecord &&
                          records.image_type(image_format(job, start.model().input)) == ElementType::float32;
   if (!job.data.preprocess) job.data.preprocess = start.default_preprocessing(inputs.is_data_float);
+}
+
+}  // namespace
+
+Inputs gather_inputs(Job& job, const std::optional<fs::path>& earlier_run, const actors::Cluster& cluster) {
+  Inputs inputs;
+  StartingModel start;
+  if (job.is_tabular()) {
+    const fs::path folder = find_data_folder(job, cluster.access());
+    inputs.dataset = name_of_data(job, folder);
+    start = StartingModel::load(job, encode_tables(job, folder, earlier_run, cluster, inputs));
+  } else {
+    start = StartingModel::load(job);
+    list_images(job, start, cluster, inputs);
+  }
   log::write(start.summarize(job));
   check_classes(job, start.model());
 

@@ -18,16 +18,19 @@ constexpr ptrdiff_t max_dots_in_a_line = 2000;
 /// The keys that a job's text and settings give, and where.
 using Places = std::map<std::string, std::string>;
 
-std::vector<std::string> key_names() {
-  std::vector<std::string> names;
-  const Job job;
-  for_each_key(job, [&](const std::string& name, const auto&, const Rule&) { names.emplace_back(name); });
+const std::vector<std::string>& key_names() {
+  static const auto names = keys_of(values_of(Job()));
   return names;
+}
+
+/// Whether a table with that key holds further keys, or is itself a value.
+bool holds_keys(const std::string& key) {
+  return !key.starts_with("features.") || std::ranges::count(key_names(), key) == 0;
 }
 
 void assign(Job& job, Places& places, const std::string& key, const Given& given) {
   places[key] = given.place;
-  static const auto names = key_names();
+  const auto& names = key_names();
   if (std::ranges::count(names, key) == 0) {
     // A right name in the wrong table is nearer than its spelling suggests.
     const std::string leaf = "." + key.substr(key.rfind('.') + 1);
@@ -39,6 +42,7 @@ void assign(Job& job, Places& places, const std::string& key, const Given& given
       if (name == key) read_value(given, rule, field);
     });
   } catch (const UsageError& error) {
+    if (!holds_keys(key)) throw UsageError("{}: {} {}", given.place, key, error.what());
     throw UsageError("{}: {} = {} {}", given.place, key, given.typed.value_or(as_toml(given.node)), error.what());
   }
 }
@@ -47,7 +51,7 @@ void assign_all(Job& job, Places& places, const toml::table& table, const std::s
                 const std::string& source, const fs::path& folder) {
   for (const auto& [name, node] : table) {
     const std::string key = prefix + std::string(name.str());
-    if (const auto* inner = node.as_table()) {
+    if (const auto* inner = node.as_table(); inner != nullptr && holds_keys(key)) {
       assign_all(job, places, *inner, key + ".", source, folder);
     } else {
       assign(job, places, key, {node, fmt::format("{}:{}", source, node.source().begin.line), folder});
@@ -81,7 +85,7 @@ void apply_settings(Job& job, Places& places, const std::vector<Setting>& settin
       holder = parse_toml("value = " + value, key);
     } catch (const UsageError&) {  // NOLINT(bugprone-empty-catch): then it is plain text.
     }
-    if (const auto* table = holder["value"].as_table()) {
+    if (const auto* table = holder["value"].as_table(); table != nullptr && holds_keys(key)) {
       assign_all(job, places, *table, key + ".", "--set " + key, fs::current_path());
     } else {
       assign(job, places, key, {*holder.get("value"), "on the command line", fs::current_path(), value});
@@ -102,6 +106,37 @@ void check_schedule(const RateSchedule& schedule) {
   }
 }
 
+void complete_optimizers(Job& job, const Places& places, const std::string& source) {
+  for (const auto& [table, recipe] : {std::pair{"optimizer.wide.", &job.wide_optimizer},
+                                      {"optimizer.deep.", &job.deep_optimizer},
+                                      {"optimizer.", &job.optimizer}}) {
+    const auto first = places.lower_bound(table);
+    recipe->is_used = first != places.end() && first->first.starts_with(table);
+    blaming(source, [checked = recipe] { check_schedule(checked->schedule); });
+    if (!places.contains(table + std::string("learning_rate")) && recipe->rule.kind == Optimizer::Kind::sgd)
+      recipe->learning_rate = 0.01;
+  }
+  job.optimizer.is_used = !job.wide_optimizer.is_used || !job.deep_optimizer.is_used;
+}
+
+void complete_tabular(Job& job, const Places& places) {
+  const bool is_table_format =
+      job.data.format == DataFormat::csv || (job.is_tabular() && job.data.format == DataFormat::tfrecord);
+  if (job.is_tabular() != is_table_format)
+    throw UsageError("the model wide-deep takes csv or tfrecord data, and no other model takes csv");
+  if (job.train.monitor == Monitor::auc && !job.is_tabular())
+    throw UsageError("train.monitor = auc needs model.source = wide-deep");
+  if (job.train.monitor == Monitor::map_at_12 && job.data.group_key.empty())
+    throw UsageError("train.monitor = map_at_12 needs data.group_key");
+  if (!job.is_tabular()) return;
+  if (job.model.hidden.empty()) throw UsageError("model.hidden needs at least one layer");
+  if (job.data.preprocess.value_or(Preprocessing::none) != Preprocessing::none)
+    throw UsageError("data.preprocess is for images");
+  job.data.preprocess = Preprocessing::none;
+  if (!places.contains("data.label_key")) job.data.label_key = "label";
+  check_features(job);
+}
+
 /// What depends on several keys.
 void complete(Job& job, const Places& places, const std::string& source) {
   for (const char* key : {"model.source", "data.format", "data.train"}) {
@@ -110,6 +145,8 @@ void complete(Job& job, const Places& places, const std::string& source) {
   }
   if (const auto& validation = job.data.validation; validation && validation->path.empty() && validation->fraction == 0)
     job.data.validation.reset();
+  complete_optimizers(job, places, source);
+  blaming(source, [&] { complete_tabular(job, places); });
   for_each_key(job, [&](const std::string& name, const auto&, const Rule& rule) {
     if (places.contains(name) && !rule.unmet_need.empty())
       throw UsageError("{}: {} needs {}", places.at(name), name, rule.unmet_need);
@@ -117,11 +154,8 @@ void complete(Job& job, const Places& places, const std::string& source) {
   if (job.data.image_size.size() > 2)
     throw UsageError("{}: data.image_size is [height, width]; the model sets the channels",
                      places.at("data.image_size"));
-  blaming(source, [&] { check_schedule(job.optimizer.schedule); });
   if (!job.train.epochs && !job.train.steps) job.train.epochs = 1;
   if (!places.contains("train.keep_best")) job.train.keep_best = job.train.patience.has_value();
-  if (!places.contains("optimizer.learning_rate") && job.optimizer.rule.kind == Optimizer::Kind::sgd)
-    job.optimizer.learning_rate = 0.01;
 }
 
 }  // namespace
@@ -172,6 +206,8 @@ std::string to_toml(const Job& job) {
 std::string name_of(Preprocessing preprocessing) {
   return preprocessings.choices.at(static_cast<size_t>(preprocessing));
 }
+
+std::string name_of(Monitor monitor) { return monitors.choices.at(static_cast<size_t>(monitor)); }
 
 std::string to_json(const Job& job) {
   const toml::table table = toml::parse(to_toml(job));

@@ -8,6 +8,7 @@
 #include "models/model.hpp"
 #include "models/optimizer.hpp"
 #include "trainer/data/augment.hpp"
+#include "trainer/data/features.hpp"
 
 namespace raylite::trainer {
 
@@ -26,9 +27,12 @@ struct Validation {
   double fraction = 0;
 };
 
-enum class DataFormat : uint8_t { idx, tfrecord, images };
+enum class DataFormat : uint8_t { idx, tfrecord, images, csv };
 enum class Preprocessing : uint8_t { unit, none, caffe, tf, torch };
-enum class Monitor : uint8_t { loss, accuracy };
+enum class Monitor : uint8_t { loss, accuracy, auc, map_at_12 };
+enum class Strategy : uint8_t { allreduce, parameter_server };
+
+inline constexpr int most_staleness = 100;
 
 struct RateSchedule {
   enum class Kind : uint8_t { constant, step, piecewise, exponential, polynomial, cosine };
@@ -52,6 +56,7 @@ struct OptimizerRecipe {
   double learning_rate = 0.001;
   bool scale_with_workers = false;
   RateSchedule schedule;
+  bool is_used = false;
 };
 
 /// A job file. docs/jobs.md describes each key.
@@ -62,6 +67,8 @@ struct Job {
     std::optional<ClassCount> classes;
     std::vector<std::string> freeze;
     std::optional<Loss> loss;
+    std::vector<int> hidden{256, 128};
+    double dropout = 0;
   } model;
 
   struct {
@@ -78,7 +85,13 @@ struct Job {
     std::optional<Preprocessing> preprocess;
     data::Augment augment;
     bool shuffle = true;
+    std::vector<std::string> columns;
+    std::string group_key;
+    std::vector<std::string> negative, positive;
+    std::optional<data::DecimalMark> decimal;
   } data;
+
+  data::Features features;
 
   struct {
     std::optional<int> epochs;
@@ -91,6 +104,9 @@ struct Job {
     std::string device = "auto";
     std::string precision = "float32";
     bool tf32 = true;
+    Strategy strategy = Strategy::allreduce;
+    int servers = 1;
+    int staleness = 0;
     std::string collective = "auto";
     std::string compression = "none";
     int log_every = 10;
@@ -104,7 +120,18 @@ struct Job {
     double min_delta = 0;
   } train;
 
-  OptimizerRecipe optimizer;
+  OptimizerRecipe optimizer{.is_used = true};
+  OptimizerRecipe wide_optimizer, deep_optimizer;
+
+  bool is_tabular() const { return model.source == "wide-deep"; }
+
+  /// One for each group of parameters. A second is the wide side's.
+  static auto recipes_of(auto& job) {
+    std::vector recipes{job.deep_optimizer.is_used ? &job.deep_optimizer : &job.optimizer};
+    if (job.deep_optimizer.is_used || job.wide_optimizer.is_used)
+      recipes.push_back(job.wide_optimizer.is_used ? &job.wide_optimizer : &job.optimizer);
+    return recipes;
+  }
 };
 
 /// One key's value as it was typed on a command line.
@@ -126,5 +153,6 @@ std::string to_json(const Job& job);
 std::vector<std::pair<std::string, std::string>> values_of(const Job& job);
 
 std::string name_of(Preprocessing preprocessing);
+std::string name_of(Monitor monitor);
 
 }  // namespace raylite::trainer

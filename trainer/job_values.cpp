@@ -50,6 +50,11 @@ void read_value(const Given& given, const Rule& rule, int64_t& number) { number 
 void read_value(const Given& given, const Rule& rule, double& number) { number = read_number<double>(given, rule); }
 
 void read_value(const Given& given, const Rule& rule, std::string& text) {
+  if (rule.is_cell && (given.node.is_string() || given.node.is_integer())) {
+    text = given.node.is_string() ? text_in(given) : as_toml(given.node);
+    if (text.empty()) throw UsageError("must not be empty");
+    return;
+  }
   if (!given.node.is_string() && !given.typed) throw UsageError("must be text in quotes");
   text = text_in(given);
   if (!rule.choices.empty()) {

@@ -26,6 +26,8 @@ void read_value(const Given& given, const Rule& rule, std::string& text);
 void read_value(const Given& given, const Rule& rule, WorkerRange& range);
 void read_value(const Given& given, const Rule& rule, ClassCount& classes);
 void read_value(const Given& given, const Rule& rule, Validation& validation);
+/// A table of features by name, or a list of them.
+void read_value(const Given& given, const Rule& rule, std::vector<data::Category>& categories);
 
 template <class Enum>
   requires std::is_enum_v<Enum>
@@ -53,6 +55,7 @@ std::string to_literal(const std::string& text, const Rule& = {});
 std::string to_literal(const WorkerRange& range, const Rule&);
 std::string to_literal(const ClassCount& classes, const Rule&);
 std::string to_literal(const Validation& validation, const Rule&);
+std::string to_literal(const std::vector<data::Category>& categories, const Rule&);
 
 template <class T>
   requires std::is_scalar_v<T>
@@ -76,5 +79,8 @@ std::string to_literal(const std::vector<T>& list, const Rule& rule) {
     text += (text.empty() ? "[" : (list.size() > 10 ? ",\n  " : ", ")) + to_literal(element, rule);
   return text.empty() ? text : text + "]";
 }
+
+/// What depends on several features, or on the label.
+void check_features(const Job& job);
 
 }  // namespace raylite::trainer

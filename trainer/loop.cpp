@@ -5,6 +5,7 @@
 #include "base/hash.hpp"
 #include "trainer/checkpointer.hpp"
 #include "trainer/inspect.hpp"
+#include "trainer/server/client.hpp"
 #include "trainer/trainee.hpp"
 
 namespace raylite::trainer {
@@ -13,11 +14,14 @@ namespace {
 constexpr Millis most_time_between_checkpoints = 10min;
 /// The first steps fault memory in and choose algorithms, so the closing throughput leaves them out.
 constexpr int64_t most_warm_up_steps = 10;
+/// Ranks that may run ahead of each other still meet this often, to hear commands.
+constexpr int64_t most_steps_between_meetings = 64;
+constexpr std::array test_score_names{"accuracy", "auc", "map_at_12"};
 
 /// All that the ranks must agree on beside the replica. It goes with that to a joiner.
 struct Standing {
   int64_t evaluated_step = 0;
-  double accuracy = -1;  ///< On the test data.
+  std::array<double, test_score_names.size()> test_scores{-1, -1, -1};
   BestSoFar best;
   bool has_result = false;
   double chosen_rate = -1;  ///< From the REPL, if not negative.
@@ -33,6 +37,7 @@ class Loop {
       : rank_(rank),
         job_(job),
         only_evaluates_(plan.only_evaluates),
+        servers_(plan.servers),
         trainee_(rank, job, plan),
         checkpointer_([this] { return trainee_.fingerprint_data(); },
                       [&rank](const Event& event) { rank.report(event); }),
@@ -54,10 +59,14 @@ class Loop {
                      .set("reason", resize.reason));
         });
     const auto weights = replica_.weights().to_vector<char>();
+    std::map<std::string, double> test_scores;
+    for (size_t index = 0; index < test_score_names.size(); ++index) {
+      if (standing_.test_scores[index] >= 0) test_scores[test_score_names[index]] = standing_.test_scores[index];
+    }
     return {steps_,
             schedule_.samples_before(steps_),
             standing_.timed_samples == 0 ? 0 : static_cast<double>(standing_.timed_samples) / standing_.timed_seconds,
-            standing_.accuracy < 0 ? std::nullopt : std::optional(standing_.accuracy),
+            test_scores,
             only_evaluates_ || is_finished(standing_.best),
             !only_evaluates_ && steps_ < schedule_.total_steps(),
             job_.train.keep_best ? standing_.best.step : 0,
@@ -67,34 +76,52 @@ class Loop {
  private:
   /// It starts afresh in every generation, and picks up whatever the last one left undone.
   void work() {
+    if (replica_.update_state().steps < first_step_)
+      throw Error("the checkpoint of step {} could not be read", first_step_);
+    const auto exchange = servers_.empty() ? std::make_unique<Allreduce>(rank_, replica_)
+                                           : exchange_through(servers_, job_.train.staleness, rank_, replica_);
+    exchange_ = exchange.get();
     steps_ = lap_step_ = entry_step_ = replica_.update_state().steps;
-    if (steps_ < first_step_) throw Error("the checkpoint of step {} could not be read", first_step_);
+    exchange->refresh(Exchange::Depth::weights);
     report(Event("start")
                .set("train_samples", trainee_.train_size())
                .set("parameters", replica_.table().count())
                .set("total_steps", schedule_.total_steps()));
     if (only_evaluates_) return evaluate();
-    if (replica_.table().trained_size == 0) throw Error("every layer of the model is frozen");
+    if (replica_.table().changing_size == 0) throw Error("every layer of the model is frozen");
     if (rank_.size() < job_.train.workers.value().least) standing_.stops = true;  // It has formed only to save.
     if (standing_.best.step == steps_) trainee_.keep_as_best();  // This rank may have missed that evaluation's end.
     if (is_evaluation_due() || (is_finished(standing_.best) && !standing_.has_result)) evaluate();
     for (wait_while_paused(); !is_over(); wait_while_paused()) {
-      trainee_.take_step(steps_, learning_rate(steps_));
+      trainee_.take_step(*exchange, steps_, learning_rates(steps_));
       ++steps_;
+      if (exchange->runs_ahead() && !is_meeting_due()) continue;
+      exchange->settle();
       end_step(rank_.commit());
     }
+    exchange->refresh(Exchange::Depth::weights);
     take_checkpoint();
     checkpointer_.hand_over(true);
   }
 
+  bool is_log_due() const { return steps_ == entry_step_ + 1 || steps_ % job_.train.log_every == 0; }
+  bool ends_warm_up() const {
+    return steps_ == first_step_ + std::min(most_warm_up_steps, (schedule_.total_steps() - first_step_) / 4);
+  }
+
+  /// The same on all ranks.
+  bool is_meeting_due() const {
+    return is_log_due() || ends_warm_up() || is_evaluation_due() || is_over() ||
+           steps_ % most_steps_between_meetings == 0 ||
+           steps_ % job_.train.checkpoint_every.value_or(schedule_.steps_per_epoch()) == 0;
+  }
+
   void end_step(const std::vector<std::string>& commands) {
-    const bool logs = steps_ == entry_step_ + 1 || steps_ % job_.train.log_every == 0;
+    const bool logs = is_log_due();
     const bool saves = rank_.index() == 0 && is_checkpoint_due();
-    const bool is_warm =
-        steps_ == first_step_ + std::min(most_warm_up_steps, (schedule_.total_steps() - first_step_) / 4);
-    if (logs || is_warm || saves || is_evaluation_due() || is_over() || !commands.empty()) {
+    if (logs || ends_warm_up() || saves || is_evaluation_due() || is_over() || !commands.empty()) {
       end_lap(logs);
-      if (is_warm && !is_over()) std::tie(standing_.timed_samples, standing_.timed_seconds) = std::pair(0, 0);
+      if (ends_warm_up() && !is_over()) std::tie(standing_.timed_samples, standing_.timed_seconds) = std::pair(0, 0);
       if (is_evaluation_due()) evaluate();
       if (saves && !is_over()) take_checkpoint();
       obey(commands);
@@ -141,8 +168,16 @@ class Loop {
     if (rank_.index() == 0) rank_.report(event);
   }
 
-  double learning_rate(int64_t step) const {
-    return standing_.chosen_rate >= 0 ? standing_.chosen_rate : schedule_.learning_rate(step);
+  /// The REPL sets only the first group's.
+  double learning_rate(int64_t step, size_t group = 0) const {
+    return standing_.chosen_rate >= 0 && group == 0 ? standing_.chosen_rate : schedule_.learning_rate(step, group);
+  }
+
+  std::vector<float> learning_rates(int64_t step) const {
+    std::vector<float> rates;
+    while (rates.size() < replica_.optimizers().size())
+      rates.push_back(static_cast<float>(learning_rate(step, rates.size())));
+    return rates;
   }
 
   /// The only place where training waits for the device.
@@ -169,6 +204,7 @@ class Loop {
         .set("accuracy", scores.accuracy)
         .set("learning_rate", learning_rate(steps_ - 1))
         .set("workers", rank_.size());
+    if (replica_.optimizers().size() > 1) event.set("wide_learning_rate", learning_rate(steps_ - 1, 1));
     if (const UpdateState state = replica_.update_state(); state.scales_loss) {
       event.set("loss_scale", double{state.loss_scale}).set("skipped_steps", state.steps - state.updates);
     }
@@ -177,19 +213,23 @@ class Loop {
 
   /// The standing changes only after the last collective, so a failure on the way cannot count an evaluation twice.
   void evaluate() {
+    exchange_->refresh(Exchange::Depth::weights);
     Standing next = standing_;
     if (const auto& validation = trainee_.validation()) {
       const Event result = trainee_.evaluate(*validation, steps_);
-      const bool is_accuracy = job_.train.monitor == Monitor::accuracy;
+      const Monitor monitor = job_.train.monitor;
+      if (!result.has(name_of(monitor)))
+        throw Error("the validation data has only one label, and so no {}", name_of(monitor));
       if (steps_ > next.evaluated_step)
-        next.best.consider(steps_, result.number(is_accuracy ? "accuracy" : "loss"), is_accuracy, job_.train.min_delta);
+        next.best.consider(steps_, result.number(name_of(monitor)), monitor != Monitor::loss, job_.train.min_delta);
       report(result);
     }
     next.has_result = is_finished(next.best);
     if (const auto& test = trainee_.test()) {
       const bool uses_best = job_.train.keep_best && next.has_result && next.best.step != 0 && next.best.step != steps_;
       Event result = trainee_.evaluate(*test, steps_, uses_best);
-      next.accuracy = result.number("accuracy");
+      std::ranges::transform(test_score_names, next.test_scores.begin(),
+                             [&](const char* name) { return result.has(name) ? result.number(name) : -1; });
       report(uses_best ? result.set("best_step", next.best.step) : result);
     }
     next.evaluated_step = steps_;
@@ -201,6 +241,7 @@ class Loop {
     if (rank_.index() != 0) return;
     const UpdateState state = replica_.update_state();
     if (state.diverged_at != 0) end_lap(false);
+    exchange_->refresh(Exchange::Depth::all);
     checkpointed_at_ = Clock::now();
     const auto rate = standing_.chosen_rate < 0 ? std::nullopt : std::optional(standing_.chosen_rate);
     std::vector tensors = replica_.state();
@@ -226,6 +267,7 @@ class Loop {
     const std::string& kind = command.kind();
     const auto refusal = [](const char* why) { return Event("refusal").set("message", why); };
     if (kind == "status") return describe_step("reply").set("paused", static_cast<int>(standing_.is_paused));
+    exchange_->refresh(Exchange::Depth::weights);
     if (kind == "weights") return inspect(replica_.tensors(replica_.weights()), command.text("name"));
     if (const auto& split = trainee_.test() ? trainee_.test() : trainee_.validation(); kind == "evaluate")
       return split ? trainee_.evaluate(*split, steps_) : refusal("the job has no test data");
@@ -244,10 +286,12 @@ class Loop {
   Rank& rank_;
   const Job& job_;
   bool only_evaluates_;
+  const Servers& servers_;
   Trainee trainee_;
   Replica& replica_ = trainee_.replica();
   const Schedule& schedule_ = trainee_.schedule();
   Checkpointer checkpointer_;
+  Exchange* exchange_ = nullptr;  ///< While `work` runs.
   Standing standing_;
   int64_t first_step_;
   int64_t steps_ = 0;

@@ -2,6 +2,7 @@
 
 #include "trainer/group/rank.hpp"
 #include "trainer/inputs.hpp"
+#include "trainer/server/server.hpp"
 
 namespace raylite::trainer {
 
@@ -12,19 +13,20 @@ struct Plan {
   std::optional<store::Blob> checkpoint;
   int64_t first_step = 0;  ///< That checkpoint's.
   bool only_evaluates = false;
-  RAYLITE_FIELDS(job_toml, inputs, checkpoint, first_step, only_evaluates)
+  Servers servers;
+  RAYLITE_FIELDS(job_toml, inputs, checkpoint, first_step, only_evaluates, servers)
 };
 
 struct RankResult {
   int64_t steps = 0;
   uint64_t samples = 0;
   double samples_per_s = 0;
-  std::optional<double> accuracy;
+  std::map<std::string, double> test_scores;
   bool is_complete = false;
   bool has_stopped_early = false;
   int64_t best_step = 0;    ///< If it ends with the weights of that.
   std::string fingerprint;  ///< Of its weights.
-  RAYLITE_FIELDS(steps, samples, samples_per_s, accuracy, is_complete, has_stopped_early, best_step, fingerprint)
+  RAYLITE_FIELDS(steps, samples, samples_per_s, test_scores, is_complete, has_stopped_early, best_step, fingerprint)
 };
 
 /// One rank's part in a job. Rank 0 reports the events, and ends with a checkpoint. Commands are events too: `stop`,

@@ -49,8 +49,9 @@ Activation* activation_in(LayerKind& kind) {
 
 }  // namespace
 
-StartingModel StartingModel::load(const Job& job) {
-  auto [keras, weights] = as_usage_error([&] { return read_source(job.model.source); });
+StartingModel StartingModel::load(const Job& job, const std::optional<Model>& made) {
+  auto [keras, weights] =
+      as_usage_error([&] { return made ? ModelFile{import_keras(to_keras(*made))} : read_source(job.model.source); });
   StartingModel start{std::move(keras), std::move(weights)};
   if (!start.weights.empty()) start.weights_file = job.model.source;
   if (!job.model.weights.empty()) {

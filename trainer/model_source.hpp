@@ -15,8 +15,9 @@ struct StartingModel {
 
   Model& model() { return keras.model; }
 
-  /// With the size of its input settled, and its layers frozen. Mistakes are UsageErrors.
-  static StartingModel load(const Job& job);
+  /// With the size of its input settled, and its layers frozen. A model that was `made` stands for the source. Mistakes
+  /// are UsageErrors.
+  static StartingModel load(const Job& job, const std::optional<Model>& made = {});
 
   void replace_last_layer(int classes);
 

@@ -11,9 +11,9 @@ namespace raylite::trainer {
 namespace {
 
 bool shapes_the_result(std::string_view key) {
-  constexpr std::array<std::string_view, 11> starts{
-      "optimizer.",         "model.loss", "data.preprocess", "data.shuffle",    "data.augment.", "data.class_names",
-      "train.global_batch", "train.seed", "train.precision", "train.keep_best", "train.monitor"};
+  constexpr std::array<std::string_view, 12> starts{
+      "features.",        "optimizer.",         "model.loss", "data.preprocess", "data.shuffle",    "data.augment.",
+      "data.class_names", "train.global_batch", "train.seed", "train.precision", "train.keep_best", "train.monitor"};
   return std::ranges::any_of(starts, [&](std::string_view start) { return key.starts_with(start); });
 }
 
@@ -22,6 +22,9 @@ bool shapes_the_result(std::string_view key) {
 void inherit_reading(Job& job, const RunFolder& folder, bool only_evaluates) {
   const Job old = folder.job();
   if (only_evaluates || !job.data.preprocess) job.data.preprocess = old.data.preprocess;
+  if (only_evaluates || job.features.empty()) job.features = old.features;
+  if (job.is_tabular() != old.is_tabular())
+    throw UsageError("the run in {} has another model: {}", folder.path().string(), old.model.source);
   if (!only_evaluates) return;
   if (job.data.test.empty() && !job.data.validation)
     throw UsageError("the job has no data.test or data.validation to evaluate on");
@@ -46,11 +49,14 @@ void continue_recipe(Job& job, const RunFolder& folder) {
         folder.path().string(), folder.weights_file().filename().string());
   }
   // The first job's workers fixed these two, and may be long gone.
-  if (job.optimizer.scale_with_workers && !job.train.global_batch && job.optimizer.learning_rate > 0) {
-    const double workers = std::round(old.optimizer.learning_rate / job.optimizer.learning_rate);
-    scale_rate(job.optimizer, std::max(1.0, workers));
+  const auto recipes = Job::recipes_of(job);
+  const auto old_recipes = Job::recipes_of(old);
+  for (size_t group = 0; group < std::min(recipes.size(), old_recipes.size()); ++group) {
+    OptimizerRecipe& recipe = *recipes[group];
+    const bool was_scaled = !job.train.global_batch && recipe.learning_rate > 0;
+    scale_rate(recipe,
+               was_scaled ? std::max(1.0, std::round(old_recipes[group]->learning_rate / recipe.learning_rate)) : 1);
   }
-  scale_rate(job.optimizer, 1);
   job.train.global_batch = job.train.global_batch.value_or(old.train.global_batch.value());
 
   const auto old_values = values_of(old);

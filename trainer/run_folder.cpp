@@ -63,11 +63,12 @@ Job RunFolder::job() const {
   return job;
 }
 
-void RunFolder::begin(std::string_view job_toml, std::string_view model_json) {
+void RunFolder::begin(std::string_view job_toml, std::string_view model_json, std::string_view encoding_json) {
   std::error_code none_yet;
   for (const auto& file : fs::directory_iterator(folder_ / checkpoints_name, none_yet)) {
     if (file.path().extension() == ".partial") fs::remove(file);  // From a job that was killed while saving.
   }
+  if (!encoding_json.empty()) write_file(encoding_file(), encoding_json);
   write_file(job_file(), job_toml);
   write_file(model_file(), model_json);
   File& metrics = metrics_.emplace(folder_ / metrics_name, O_RDWR | O_CREAT | O_APPEND);

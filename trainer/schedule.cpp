@@ -13,7 +13,7 @@ void scale_rate(OptimizerRecipe& optimizer, double workers) {
 }
 
 void settle_recipe(Job& job, WorkerRange workers) {
-  scale_rate(job.optimizer, job.train.global_batch ? 1 : workers.most);
+  for (OptimizerRecipe* recipe : Job::recipes_of(job)) scale_rate(*recipe, job.train.global_batch ? 1 : workers.most);
   job.train.workers = workers;
   job.train.global_batch =
       job.train.global_batch.value_or(std::min<int64_t>(int64_t{job.train.batch} * workers.most, 1'999'999'999));
@@ -35,8 +35,8 @@ data::Range Schedule::positions_of(int64_t step) const {
   return {first, std::min(first + batch_, samples_)};
 }
 
-double Schedule::learning_rate(int64_t step) const {
-  const OptimizerRecipe& optimizer = job_.optimizer;
+double Schedule::learning_rate(int64_t step, size_t group) const {
+  const OptimizerRecipe& optimizer = *Job::recipes_of(job_).at(group);
   const auto now = static_cast<double>(step);
   const double warmup_steps = optimizer.schedule.warmup_epochs * static_cast<double>(steps_per_epoch_);
   const double rate = decayed_rate(optimizer, now, warmup_steps);

@@ -24,7 +24,7 @@ class Schedule {
   data::Range positions_of(int64_t step) const;
   uint64_t samples_before(int64_t step) const { return epoch_of(step) * samples_ + positions_of(step).first; }
 
-  double learning_rate(int64_t step) const;
+  double learning_rate(int64_t step, size_t group = 0) const;
 
  private:
   double decayed_rate(const OptimizerRecipe& optimizer, double step, double warmup_steps) const;

@@ -65,7 +65,8 @@ GroupOptions staff(const Job& job, const std::vector<NodeInfo>& nodes, double wa
           .cpus = each.cpus,
           .gpus = each.gpus,
           .wait_seconds = wait_seconds,
-          .collective = collective,
+          // Beside servers the ranks sum only a few numbers, for which NCCL is not worth starting.
+          .collective = on_gpus && job.train.strategy == Strategy::parameter_server ? CollectiveKind::ring : collective,
           .collective_timeout = Millis(static_cast<int64_t>(1000 * job.train.step_timeout))};
 }
 

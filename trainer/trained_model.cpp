@@ -8,8 +8,10 @@
 #include "trainer/data/codecs.hpp"
 #include "trainer/data/image_folder.hpp"
 #include "trainer/data/loader.hpp"
+#include "trainer/data/row_encoder.hpp"
 #include "trainer/model_source.hpp"
 #include "trainer/run_folder.hpp"
+#include "trainer/table_inputs.hpp"
 
 namespace raylite::trainer {
 namespace {
@@ -51,17 +53,80 @@ TrainedModel::TrainedModel(const fs::path& run) {
   auto saved = folder.newest_checkpoint();
   if (!saved && !fs::exists(folder.weights_file())) throw Error("the run in {} has saved no weights yet", run.string());
   weights = saved ? saved->checkpoint.take_weights() : read_weights_file(folder.weights_file(), {});
+  if (job.is_tabular()) encoding = read_encoding(folder.encoding_file());
 }
 
-void TrainedModel::predict(const std::vector<fs::path>& files,
-                           const std::function<void(const fs::path&, const Prediction&)>& take) const {
-  const size_t batch = std::clamp<size_t>(files.size(), 1, job.train.batch);
-  Model frozen = model;  // So that no memory goes to training.
+std::unique_ptr<Replica> TrainedModel::make_replica(size_t batch, const std::vector<int>& id_slots) const {
+  Model frozen = model;
   for (Layer& layer : frozen.layers) layer.trainable = false;
-  Replica replica(frozen, {.batch = static_cast<int>(batch),
-                           .preprocess = preprocess_of(job.data.preprocess.value()),
-                           .loss = job.model.loss});
-  replica.load(weights);
+  auto replica =
+      std::make_unique<Replica>(frozen, ReplicaOptions{.batch = static_cast<int>(batch),
+                                                       .preprocess = preprocess_of(job.data.preprocess.value()),
+                                                       .loss = job.model.loss,
+                                                       .id_slots = id_slots});
+  replica->load(weights);
+  return replica;
+}
+
+TrainedModel::Prediction TrainedModel::interpret(const fs::path& file, size_t row, std::span<const float> logits,
+                                                 Activation activation) const {
+  const bool is_binary = logits.size() == 1 || job.model.loss == Loss::binary_crossentropy;
+  const int label = maths::choice(logits.data(), static_cast<int>(logits.size()));
+  const auto chances = activated(logits, is_binary ? Activation::sigmoid : Activation::softmax);
+  return {file, row, label, logits.size() > 1 ? chances[label] : std::max(chances[0], 1 - chances[0]),
+          activated(logits, activation)};
+}
+
+void TrainedModel::predict(const std::vector<std::string>& paths, const Taker& take) const {
+  std::vector<fs::path> images;
+  for (const fs::path path : paths) {
+    if (!fs::exists(path)) throw UsageError("there is no file {}", path.string());
+    if (encoding) {
+      predict_rows(table_files(job, {}, path), take);
+      continue;
+    }
+    std::vector<fs::path> skipped;
+    std::ranges::move(fs::is_directory(path) ? data::images_in(path, skipped) : std::vector{path},
+                      std::back_inserter(images));
+    data::report_skipped(path, skipped, "JPEG and PNG files");
+  }
+  if (encoding) return;
+  if (images.empty()) throw UsageError("there is no JPEG or PNG file in {}", paths.at(0));
+  predict_images(images, take);
+}
+
+void TrainedModel::predict_rows(const data::TableFiles& table, const Taker& take) const {
+  constexpr size_t batch = 1024;
+  const data::RowEncoder encoder(encoding.value(), table, false);
+  data::RowLayout layout = data::layout_of(*encoding);
+  encoder.make_room(table, layout);
+  const auto replica = make_replica(batch, layout.id_slots);
+  std::vector<uint32_t> all_rows(batch);
+  std::iota(all_rows.begin(), all_rows.end(), 0);
+  std::vector<int32_t> words;
+  data::Table::Batch gathered;
+  for (const fs::path& file : table.files) {
+    size_t done = 0;
+    const auto flush = [&] {
+      const std::span rows = std::span(all_rows).first(words.size() / layout.words());
+      data::Table(words, layout).gather(rows, gathered);
+      Samples samples(model.input, gathered.numbers, gathered.labels);
+      samples.ids = gathered.ids;
+      for (const float& logit : replica->logits(samples, rows))
+        take(interpret(file, ++done, {&logit, 1}, replica->outputs().activation));
+      words.clear();
+    };
+    data::for_each_row(file, table.format, encoder.columns(), [&](const data::Row& row) {
+      encoder.encode(row, layout, words);
+      if (words.size() == batch * layout.words()) flush();
+    });
+    flush();
+  }
+}
+
+void TrainedModel::predict_images(const std::vector<fs::path>& files, const Taker& take) const {
+  const size_t batch = std::clamp<size_t>(files.size(), 1, job.train.batch);
+  const auto replica = make_replica(batch);
   const UnlabelledFiles source(files);
   data::Loader loader(
       source,
@@ -72,28 +137,26 @@ void TrainedModel::predict(const std::vector<fs::path>& files,
     return request;
   };
 
-  const auto [count, activation] = replica.outputs();
-  const bool is_binary = count == 1 || job.model.loss == Loss::binary_crossentropy;
+  const auto [count, activation] = replica->outputs();
   for (size_t first = 0; first < files.size(); first += batch) {
     const auto& [pixels, labels] = loader.take(request_from(first), request_from(first + batch));
     Samples samples(model.input, ElementType::uint8, pixels, labels, host_device(), 0);
     const std::vector all =
-        replica.logits(samples, std::span<const uint32_t>(request_from(0).samples).first(labels.size()));
-    for (size_t row = 0; row < labels.size(); ++row) {
-      const std::span logits = std::span(all).subspan(row * count, count);
-      const int label = maths::choice(logits.data(), count);
-      const auto chances = activated(logits, is_binary ? Activation::sigmoid : Activation::softmax);
-      take(files[first + row],
-           {label, count > 1 ? chances[label] : std::max(chances[0], 1 - chances[0]), activated(logits, activation)});
-    }
+        replica->logits(samples, std::span<const uint32_t>(request_from(0).samples).first(labels.size()));
+    for (size_t row = 0; row < labels.size(); ++row)
+      take(interpret(files[first + row], 0, std::span(all).subspan(row * count, count), activation));
   }
 }
 
 std::string TrainedModel::name_of_class(int label) const {
+  if (encoding) return (label == 1 ? encoding->positive : encoding->negative)[0];
   return label < std::ssize(job.data.class_names) ? job.data.class_names[label] : std::to_string(label);
 }
 
 void TrainedModel::export_to(const fs::path& keras_file) const {
+  if (encoding)
+    throw UsageError(
+        "a wide-deep model cannot be exported, as Keras has no layers for its features; use raylite predict");
   Model whole = model;
   std::vector<Tensor> tensors = weights;
   if (const Preprocessing preprocessing = job.data.preprocess.value(); preprocessing != Preprocessing::none) {

@@ -1,9 +1,10 @@
 #pragma once
 
 #include "trainer/checkpoint.hpp"
-#include "trainer/feed.hpp"
+#include "trainer/exchange.hpp"
 #include "trainer/loop.hpp"
 #include "trainer/schedule.hpp"
+#include "trainer/split.hpp"
 
 namespace raylite::trainer {
 
@@ -21,8 +22,8 @@ class Trainee {
   /// The checkpoint that it began with, less its tensors.
   const Checkpoint& restored() const { return restored_; }
 
-  /// This rank's share of a step, the reduction, and the update.
-  void take_step(int64_t step, double learning_rate);
+  /// This rank's share of a step, with a rate for each group of parameters.
+  void take_step(Exchange& exchange, int64_t step, const std::vector<float>& learning_rates);
 
   /// Over all ranks' shares of a split. Returns the `eval` event.
   Event evaluate(const Split& split, int64_t step, bool uses_best = false);
@@ -35,8 +36,10 @@ class Trainee {
   Split open(const store::Blob& catalog, const Inputs& inputs, const data::Augment& augment = {}) const;
   std::optional<Split> open_validation(const Inputs& inputs);
   void restore(Checkpoint checkpoint, bool only_evaluates);
-  data::Request request_for(int64_t step) const;
-  Scores score_share(const Split& split, data::Range share);
+  data::Request request_for(int64_t step, data::Range positions) const;
+  data::Range share_of(int64_t step) const { return schedule_.positions_of(step).share(rank_.index(), rank_.size()); }
+  Scores score_share(const Split& split, data::Range share, std::vector<float>* logits);
+  void add_rankings(const Split& split, std::vector<float> own_logits, Event& event);
   void swap_with_best();
 
   Rank& rank_;

@@ -10,7 +10,7 @@ namespace raylite {
 /// The built-in jobs, models and sample data, by file name. The build generates its definition.
 const std::map<std::string_view, std::string_view>& builtin_files();
 
-inline const std::vector<std::string> builtin_model_names{"mnist-cnn", "resnet20"};
+inline const std::vector<std::string> builtin_model_names{"mnist-cnn", "resnet20", "wide-deep"};
 
 /// The names, without it, of those with this extension.
 inline std::vector<std::string> builtin_names(std::string_view extension) {

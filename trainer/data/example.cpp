@@ -82,6 +82,22 @@ int64_t Example::label(std::string_view key) const {
               texts.empty() ? counted(reals.size() + wholes.size(), reals.empty() ? "number" : "float") : "text");
 }
 
+std::vector<std::string> Example::keys() const { return keys_of(features_); }
+
+bool Example::read_text(std::string_view key, char separator, std::string& text) const {
+  text.clear();
+  if (std::ranges::none_of(features_, [&](const auto& named) { return named.first == key; })) return false;
+  const auto append = [&](const auto& values) {
+    for (const auto& value : values) fmt::format_to(std::back_inserter(text), "{}{}", value, separator);
+  };
+  const auto [texts, reals, wholes] = feature(key);
+  append(texts);
+  append(reals);
+  append(wholes);
+  if (!text.empty()) text.pop_back();
+  return true;
+}
+
 /// Such as "height", "image/height" or "image_height".
 int Example::length(std::string_view name, int otherwise) const {
   for (const auto& [key, unread] : features_) {

@@ -14,6 +14,10 @@ class Example {
 
   int64_t label(std::string_view key) const;
 
+  std::vector<std::string> keys() const;
+  /// Its values as text. False if it lacks the key.
+  bool read_text(std::string_view key, char separator, std::string& text) const;
+
   /// From JPEG, PNG, raw bytes or floats, or a list of numbers.
   void read_image(std::string_view key, const ImageFormat& format, std::byte* output) const;
   /// What that would be read as, if the model takes samples of `format`.

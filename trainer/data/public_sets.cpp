@@ -60,6 +60,15 @@ const PublicSet& mnist() {
   return set;
 }
 
+const PublicSet& adult() {
+  static const PublicSet set{
+      "adult",
+      {"https://archive.ics.uci.edu/ml/machine-learning-databases/adult/"},
+      {{"adult.data", 3'974'305, "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d"},
+       {"adult.test", 2'003'153, "a2a9044bc167a35b2361efbabec64e89d69ce82d9790d2980119aac5fd7e9c05"}}};
+  return set;
+}
+
 fs::path fetch(const PublicSet& set) {
   fs::path folder = user_folder("RAYLITE_DATA", "XDG_CACHE_HOME", ".cache") / set.name;
   const auto is_missing = [&](const PublicSet::File& file) { return find_idx_file(folder / file.name).empty(); };

@@ -20,6 +20,7 @@ struct PublicSet {
 };
 
 const PublicSet& mnist();
+const PublicSet& adult();
 
 /// The set's folder in the cache, after downloading whatever it lacks. Throws Unavailable if that cannot be done.
 /// A file that is not the published one is an Error.

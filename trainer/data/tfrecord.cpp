@@ -3,7 +3,6 @@
 #include "trainer/data/tfrecord.hpp"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <isa-l/crc.h>
 
 #include "base/bytes.hpp"
@@ -11,6 +10,7 @@
 #include "trainer/data/example.hpp"
 #include "trainer/data/gzip.hpp"
 #include "trainer/data/image_folder.hpp"
+#include "trainer/data/shards.hpp"
 
 namespace raylite::data {
 namespace {
@@ -47,62 +47,68 @@ bool looks_like_records(const fs::path& file) {
          length_in(GzipReader({file}).read(header_bytes));
 }
 
-std::vector<fs::path> find_shards(const fs::path& folder, const std::string& pattern) {
-  const fs::path whole = (folder / pattern).lexically_normal();
-  std::vector<fs::path> shards;
-  if (fs::is_directory(whole)) {
-    std::vector<fs::path> skipped;
-    for (const auto& entry : fs::directory_iterator(whole)) {
-      if (entry.is_directory()) continue;
-      const bool is_hidden = entry.path().filename().string().starts_with('.');
-      (!is_hidden && looks_like_records(entry) ? shards : skipped).push_back(entry);
-    }
-    report_skipped(whole, skipped, "TFRecord files");
-  } else if (fs::exists(whole)) {
-    shards = {whole};
-  } else {
-    std::string literal = folder;
-    for (const std::string_view escaped : {"\\\\", "\\*", "\\?", "\\["})
-      literal = replace_all(literal, escaped.substr(1), escaped);
-    glob_t found{};
-    glob((fs::path(literal) / pattern).c_str(), 0, nullptr, &found);
-    shards.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    globfree(&found);
-  }
-  if (shards.empty()) throw UsageError("there is no TFRecord file at {}", whole.string());
-  std::ranges::sort(shards);
-  return shards;
+/// `header` must not be empty.
+uint64_t checked_length(std::string_view header, bool is_first) {
+  const auto length = length_in(header);
+  if (!length && is_first) throw Error("it is not a TFRecord file");
+  if (!length) throw Error("{}", header.size() < header_bytes ? "it is cut short" : "its length is damaged");
+  if (*length > max_sample_bytes) throw Error("it is over the limit of 1 GiB");
+  return *length;
+}
+
+std::string place_of_record(const std::string& file, uint64_t number, uint64_t offset) {
+  return fmt::format("{}, record {} at byte {}", file, number, offset);
 }
 
 /// Reads only what lies between the payloads.
 void list_shard(const store::Blob& shard, const File& file, Catalog::Builder& catalog) {
   Catalog::Entry entry{.file = catalog.add(shard)};
-  for (std::string header = file.read_at(0, header_bytes); !header.empty();
-       entry.offset += entry.length + footer_bytes) {
-    const auto fail = [&](std::string_view why) {
-      return Error("{}, record {} at byte {}: {}", shard.path, entry.number, entry.offset, why);
-    };
-    ++entry.number;
-    const auto length = length_in(header);
-    if (!length && entry.offset == 0) throw Error("{} is not a TFRecord file", shard.path);
-    if (!length) throw fail(header.size() < header_bytes ? "it is cut short" : "its length is damaged");
-    if (*length > max_sample_bytes) throw fail("it is over the limit of 1 GiB");
-    const std::string between = file.read_at(entry.offset + header_bytes + *length, footer_bytes + header_bytes);
-    if (between.size() < footer_bytes) throw fail("it is cut short");
-    std::string_view rest = between;
-    entry = {entry.offset + header_bytes, static_cast<uint32_t>(*length), entry.file, entry.number,
-             take_front<uint32_t>(rest)};
-    catalog.add(entry);
-    header = rest;
+  try {
+    for (std::string header = file.read_at(0, header_bytes); !header.empty();
+         entry.offset += entry.length + footer_bytes) {
+      const uint64_t length = checked_length(header, ++entry.number == 1);
+      const std::string between = file.read_at(entry.offset + header_bytes + length, footer_bytes + header_bytes);
+      if (between.size() < footer_bytes) throw Error("it is cut short");
+      std::string_view rest = between;
+      entry = {entry.offset + header_bytes, static_cast<uint32_t>(length), entry.file, entry.number,
+               take_front<uint32_t>(rest)};
+      catalog.add(entry);
+      header = rest;
+    }
+  } catch (const Error& error) {
+    throw Error("{}: {}", place_of_record(shard.path, entry.number, entry.offset), error.what());
   }
 }
 
 }  // namespace
 
+std::vector<fs::path> find_record_files(const fs::path& folder, const std::string& pattern) {
+  return find_shards(folder, pattern, "TFRecord", looks_like_records);
+}
+
+void for_each_record(const fs::path& file, const std::function<bool(std::string_view)>& take) {
+  GzipReader reader({file});
+  uint64_t number = 1;
+  uint64_t offset = 0;
+  try {
+    for (std::string header; !(header = reader.read(header_bytes)).empty(); ++number) {
+      const uint64_t length = checked_length(header, number == 1);
+      const std::string rest = reader.read(length + footer_bytes);
+      if (rest.size() < length + footer_bytes) throw Error("it is cut short");
+      const std::string_view payload(rest.data(), length);
+      if (!rest.ends_with(bytes_of(checksum(payload)))) throw Error("it is damaged: its checksum differs");
+      if (!take(payload)) return;
+      offset += header_bytes + rest.size();
+    }
+  } catch (const Error& error) {
+    throw Error("{}: {}", place_of_record(file, number, offset), error.what());
+  }
+}
+
 Catalog::Builder list_records(const fs::path& folder, const std::string& pattern, const store::Store& store,
                               const std::string& origin) {
   Catalog::Builder catalog;
-  for (const fs::path& path : find_shards(folder, pattern)) {
+  for (const fs::path& path : find_record_files(folder, pattern)) {
     const auto shard = store::Blob::of(path, origin);
     list_shard(shard, open_shard(shard, store), catalog);
   }
@@ -141,8 +147,7 @@ int64_t Records::read(size_t index, const ImageFormat& format, std::byte* output
 
 std::string Records::place_of(size_t index) const {
   const Catalog::Entry& entry = catalog_.entries()[index];
-  return fmt::format("{}, record {} at byte {}", catalog_.file(entry.file).path, entry.number,
-                     entry.offset - header_bytes);
+  return place_of_record(catalog_.file(entry.file).path, entry.number, entry.offset - header_bytes);
 }
 
 ElementType Records::image_type(const ImageFormat& format) const {

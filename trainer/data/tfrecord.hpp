@@ -8,6 +8,11 @@
 
 namespace raylite::data {
 
+std::vector<fs::path> find_record_files(const fs::path& folder, const std::string& pattern);
+
+/// Reads a file from its start, while `take` returns true. An error, of `take`'s too, names the record.
+void for_each_record(const fs::path& file, const std::function<bool(std::string_view payload)>& take);
+
 /// Finds the records in a file, a folder or a glob. `origin` is this node's address.
 Catalog::Builder list_records(const fs::path& folder, const std::string& pattern, const store::Store& store,
                               const std::string& origin);

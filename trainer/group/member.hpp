@@ -24,6 +24,7 @@ class GroupMember final : private Rank {
  private:
   int index() const override { return index_; }
   int size() const override { return size_; }
+  int64_t generation() const override { return generation_; }
   int local_index() override;
   int local_size() override;
   Device& device() override;

@@ -17,6 +17,8 @@ class Rank {
   /// Among the ranks on this node.
   virtual int local_index() = 0;
   virtual int local_size() = 0;
+  /// It rises whenever the group forms anew.
+  virtual int64_t generation() const = 0;
 
   virtual Device& device() = 0;
   virtual collectives::Group& collectives() = 0;

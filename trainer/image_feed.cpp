@@ -4,15 +4,38 @@
 
 #include "actors/cluster.hpp"
 #include "base/hash.hpp"
-#include "base/text.hpp"
+#include "trainer/data/idx.hpp"
 #include "trainer/data/image_folder.hpp"
-#include "trainer/data/order.hpp"
 #include "trainer/data/tfrecord.hpp"
 
 namespace raylite::trainer {
+namespace {
 
-Feed::Feed(const Job& job, const store::Blob& catalog, const Replica& replica, const data::Loader::Options& options,
-           Device& device)
+/// Arrays that need no change are read in place, and on a GPU stay there.
+class ImageFeed final : public Feed {
+ public:
+  ImageFeed(const Job& job, const store::Blob& catalog, const Replica& replica, const data::Loader::Options& options,
+            Device& device);
+
+  size_t size() const override { return source_->size(); }
+  std::string fingerprint() const override;
+  bool reads_ahead() const override { return loader_.has_value(); }
+  Portion take(const data::Request& request, data::Request next) override;
+
+ private:
+  data::Catalog catalog_;
+  std::optional<data::LabelledImages> arrays_;
+  std::unique_ptr<data::Source> source_;
+  Shape input_shape_;
+  ElementType type_;
+  Device& device_;
+  std::optional<data::Loader> loader_;
+  std::optional<Samples> samples_;
+  std::vector<uint32_t> rows_;
+};
+
+ImageFeed::ImageFeed(const Job& job, const store::Blob& catalog, const Replica& replica,
+                     const data::Loader::Options& options, Device& device)
     : catalog_(actors::Cluster::current().store().fetch(catalog)),
       input_shape_(replica.input_shape()),
       type_(options.format.type),
@@ -39,7 +62,7 @@ Feed::Feed(const Job& job, const store::Blob& catalog, const Replica& replica, c
   if (is_changed) loader_.emplace(*source_, options);
 }
 
-std::string Feed::fingerprint() const {
+std::string ImageFeed::fingerprint() const {
   if (!arrays_) return catalog_.fingerprint();
   const auto& [shape, pixels, labels] = *arrays_;
   return raylite::fingerprint(
@@ -47,7 +70,7 @@ std::string Feed::fingerprint() const {
       raylite::fingerprint({reinterpret_cast<const char*>(labels.data()), labels.size() * sizeof(int32_t)}));
 }
 
-Feed::Portion Feed::take(const data::Request& request, data::Request next) {
+Feed::Portion ImageFeed::take(const data::Request& request, data::Request next) {
   if (!loader_) return {samples_.value(), request.samples};
   const data::Loader::Batch& batch = loader_->take(request, std::move(next));
   rows_.resize(request.samples.size());
@@ -55,26 +78,11 @@ Feed::Portion Feed::take(const data::Request& request, data::Request next) {
   return {samples_.emplace(input_shape_, type_, batch.pixels, batch.labels, device_, 0), rows_};
 }
 
-Split Split::hold_out(double fraction) {
-  const size_t all = size();
-  const auto held = static_cast<size_t>(std::llround(fraction * static_cast<double>(all)));
-  if (held == 0 || held == all)
-    throw Error("data.validation = {} of {} leaves none for {}", fraction, counted(all, "sample"),
-                held == 0 ? "validation" : "training");
-  const auto members_in = [&](data::Range places) {
-    auto members = data::Order(all, 0).at(-1, places);
-    std::ranges::sort(members);
-    return members;
-  };
-  Split other(feed_);
-  other.members_ = members_in({0, held});
-  members_ = members_in({held, all});
-  return other;
-}
+}  // namespace
 
-std::vector<uint32_t> Split::samples_at(std::vector<uint32_t> places) const {
-  for (uint32_t& place : places) place = members_.empty() ? place : members_[place];
-  return places;
+std::unique_ptr<Feed> feed_of_images(const Job& job, const store::Blob& catalog, const Replica& replica,
+                                     const data::Loader::Options& options, Device& device) {
+  return std::make_unique<ImageFeed>(job, catalog, replica, options, device);
 }
 
 }  // namespace raylite::trainer
