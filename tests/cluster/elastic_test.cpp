@@ -88,6 +88,18 @@ TEST_CASE("through 50 kills and joins, every sample is trained exactly once an e
   check_each_sample_once_an_epoch(box, run);
 }
 
+TEST_CASE("the same holds with parameter servers that are killed too, with staleness or without") {
+  Sandbox box;
+  box.start_head();
+  Run run = box.launch(counting_job(box) + Words{"--workers", "1:3", "--set", "train.strategy=parameter-server",
+                                                 "--set", "train.servers=2", "--set",
+                                                 GENERATE("train.staleness=0", "train.staleness=3"), "--set",
+                                                 "train.checkpoint_every=20"});
+  run.event("step");
+  kill_at_random(box, run, 20);
+  check_each_sample_once_an_epoch(box, run);
+}
+
 TEST_CASE("a job of fixed size whose workers are replaced ends bit-identical to an undisturbed one") {
   Sandbox box;
   box.start_head();

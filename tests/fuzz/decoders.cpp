@@ -12,6 +12,7 @@
 #include "trainer/checkpoint.hpp"
 #include "trainer/data/example.hpp"
 #include "trainer/data/idx.hpp"
+#include "trainer/data/row_encoder.hpp"
 #include "trainer/group/event.hpp"
 #include "trainer/job.hpp"
 
@@ -41,6 +42,18 @@ void decode_idx(std::string_view bytes) {
   data::read_idx(MemoryFile(bytes).named(), labels.named());
 }
 
+void decode_csv(std::string_view bytes) {
+  const MemoryFile file(bytes);
+  const data::TableFiles table{{file.named().path}, {.label = "y"}};
+  auto encoding = data::Encoding::of(data::infer_features(table));
+  encoding.fit(table);
+  const data::RowEncoder encoder(encoding, table, true);
+  data::RowLayout layout = data::layout_of(encoding);
+  encoder.make_room(table, layout);
+  std::vector<int32_t> words;
+  table.for_each_row(encoder.columns(), [&](const data::Row& row) { encoder.encode(row, layout, words); });
+}
+
 }  // namespace
 
 const std::map<std::string, Decoder>& decoders() {
@@ -67,6 +80,13 @@ const std::map<std::string, Decoder>& decoders() {
       {"checkpoint",
        {[](std::string_view bytes) { trainer::Checkpoint::decode(std::string(bytes)); },
         trainer::Checkpoint{tensors}.encode()}},
+      {"csv", {decode_csv, "a;b;y\r\n1,5;\"x\"\"\";0\n2;z;1\n"}},
+      {"features",
+       {[](std::string_view bytes) { data::Encoding::from_json(bytes).describe(); },
+        data::Encoding{{{"a"}}, {{.name = "b", .dim = 2, .vocabulary = {"x"}}}, {"0"}, {"1"}}.to_json()}},
+      {"table_job",
+       {[](std::string_view bytes) { to_toml(trainer::parse_job(bytes, "job", "/")); },
+        std::string(builtin_files().at("wide-deep.toml"))}},
       {"example", {decode_example, "\n\x1b\n\x0d\n\1i\x12\x08\n\6\n\4abcd\n\x0a\n\1l\x12\5\x1a\3\n\1\7"s}},
       {"idx", {decode_idx, "\0\0\10\3\0\0\0\2\0\0\0\1\0\0\0\3abcdef"s}}};
   return all;

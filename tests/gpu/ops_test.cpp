@@ -4,6 +4,7 @@
 #include "tests/gpu/gpu.hpp"
 #include "tests/models/reference.hpp"
 #include "tests/support/jobs.hpp"
+#include "tests/support/tables.hpp"
 #include "trainer/builtin/files.hpp"
 
 namespace {
@@ -189,4 +190,31 @@ TEST_CASE("running out of memory says how much is needed and what to lower", "[g
   CHECK_THROWS_WITH(gpu_device().allocate(9'000'000'000'000, Device::Use::local),
                     Says("9,000,000 MB") && Says("lower train.batch"));
   CHECK(gpu_device().allocate(100, Device::Use::local));
+}
+
+TEST_CASE("embeddings train as on the CPU", "[gpu]") {
+  NEEDS_GPU();
+  for (const auto& [precision, tolerance] : {std::pair{ElementType::float32, 1e-4}, {ElementType::float16, 0.03}}) {
+    ReplicaOptions options = RandomRows::options(7, {.kind = Optimizer::Kind::adagrad});
+    Replica cpu(RandomRows::recipe.model(), options);
+    options.arithmetic = {precision, false};
+    Replica gpu(RandomRows::recipe.model(), options, gpu_device());
+    Random random(1);
+    for (const size_t count : {7, 3, 20, 6, 7}) {
+      const RandomRows rows(count, random);
+      for (Replica* replica : {&cpu, &gpu}) {
+        Samples samples = rows.on(*replica->weights().device);
+        replica->touch(samples);
+        replica->compute_gradients(samples, {rows.indices});
+        replica->apply(0.1F);
+      }
+    }
+    CHECK(relative_error(gpu.weights().to_vector<float>(), cpu.weights().to_vector<float>()) < tolerance);
+    for (Replica* replica : {&cpu, &gpu}) {
+      const Elements values = replica->row_gradients();
+      values.device->upload(values.data, std::vector(values.count, 5.0F).data(), values.bytes());
+      replica->place_rows();
+    }
+    CHECK(relative_error(gpu.weights().to_vector<float>(), cpu.weights().to_vector<float>()) < tolerance);
+  }
 }
