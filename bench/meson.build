@@ -1,4 +1,5 @@
 executable('actors', 'actors.cpp', dependencies: actors_dep)
 executable('allreduce', 'allreduce.cpp', dependencies: worker_group_dep)
+executable('peak', 'peak.cpp', dependencies: models_dep)
 executable('placement', 'placement.cpp', dependencies: node_dep)
 executable('reading', 'reading.cpp', dependencies: data_dep)

@@ -12,6 +12,7 @@
 #include "trainer/data/public_sets.hpp"
 #include "trainer/data/tfrecord.hpp"
 #include "trainer/model_source.hpp"
+#include "trainer/resume.hpp"
 #include "trainer/table_inputs.hpp"
 
 namespace raylite::trainer {
@@ -94,8 +95,10 @@ void check_classes(const Job& job, const Model& model) {
 /// Also fits the model's last layer to them.
 void list_images(Job& job, StartingModel& start, const actors::Cluster& cluster, Inputs& inputs) {
   const fs::path folder = find_data_folder(job, cluster.access());
-  if (job.data.format == DataFormat::images && job.data.class_names.empty())
-    job.data.class_names = data::classes_in(folder / job.data.train);
+  if (job.data.format == DataFormat::images && job.data.class_names.empty()) {
+    const std::vector found = data::classes_in(folder / job.data.train);
+    job.data.class_names = std::ranges::is_permutation(found, start.class_names) ? start.class_names : found;
+  }
   inputs.train = catalog_of(job, folder, job.data.train, cluster);
   if (job.data.validation && !job.data.validation->path.empty())
     inputs.validation = catalog_of(job, folder, job.data.validation->path, cluster);
@@ -107,9 +110,9 @@ void list_images(Job& job, StartingModel& start, const actors::Cluster& cluster,
   if (job.model.classes)
     start.replace_last_layer(job.model.classes->count ? *job.model.classes->count : count_classes(job, train, records));
   blaming(job.model.source, [&] { graph::build(start.model()); });
-  inputs.is_data_float = job.data.format == DataFormat::tfrecord &&
-                         records.image_type(image_format(job, start.model().input)) == ElementType::float32;
-  if (!job.data.preprocess) job.data.preprocess = start.default_preprocessing(inputs.is_data_float);
+  job.data.is_float = job.data.format == DataFormat::tfrecord &&
+                      records.image_type(image_format(job, start.model().input)) == ElementType::float32;
+  start.settle_preprocessing(job);
 }
 
 }  // namespace
@@ -117,12 +120,16 @@ void list_images(Job& job, StartingModel& start, const actors::Cluster& cluster,
 Inputs gather_inputs(Job& job, const std::optional<fs::path>& earlier_run, const actors::Cluster& cluster) {
   Inputs inputs;
   StartingModel start;
+  const auto source_run = earlier_run ? std::nullopt : inherit_from_weights(job);
   if (job.is_tabular()) {
     const fs::path folder = find_data_folder(job, cluster.access());
     inputs.dataset = name_of_data(job, folder);
-    start = StartingModel::load(job, encode_tables(job, folder, earlier_run, cluster, inputs));
+    start = StartingModel::load(
+        job, encode_tables(job, folder, source_run ? fs::path(job.model.weights).parent_path() : earlier_run, cluster,
+                           inputs));
   } else {
     start = StartingModel::load(job);
+    if (source_run) start.class_names = source_run->data.class_names;
     list_images(job, start, cluster, inputs);
   }
   log::write(start.summarize(job));

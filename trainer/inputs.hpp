@@ -13,13 +13,12 @@ struct Inputs {
   std::optional<store::Blob> weights;  ///< As safetensors.
   std::string fresh_layer;
   std::string dataset;
-  bool is_data_float = false;
   store::Blob train;
   std::optional<store::Blob> validation;
   std::optional<store::Blob> test;
   data::RowLayout rows;
   std::string encoding_json;  ///< For the run folder. It does not travel.
-  RAYLITE_FIELDS(model_json, weights, fresh_layer, dataset, is_data_float, train, validation, test, rows)
+  RAYLITE_FIELDS(model_json, weights, fresh_layer, dataset, train, validation, test, rows)
 };
 
 /// Finds and checks them on this node, and prints the model's summary. It fills in what the job leaves to them: the

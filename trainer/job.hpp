@@ -83,6 +83,7 @@ struct Job {
     std::vector<int> image_size;
     std::vector<std::string> class_names;
     std::optional<Preprocessing> preprocess;
+    bool is_float = false;
     data::Augment augment;
     bool shuffle = true;
     std::vector<std::string> columns;

@@ -108,7 +108,8 @@ void check_features(const Job& job) {
   if (std::ranges::count(columns, lower_case(job.data.label_key), lower_case) > 0)
     throw UsageError("the label '{}' cannot also be a feature", job.data.label_key);
   if (job.data.positive.empty() != job.data.negative.empty() ||
-      std::ranges::find_first_of(job.data.positive, job.data.negative) != job.data.positive.end())
+      std::ranges::find_first_of(job.data.positive, job.data.negative, {}, data::category_in, data::category_in) !=
+          job.data.positive.end())
     throw UsageError("data.positive and data.negative go together, and must differ");
 }
 

@@ -128,6 +128,7 @@ void for_each_key(auto& job, const auto& key) {
   key("data.image_size", job.data.image_size, for_images({.least = 1, .below = 100'000}));
   key("data.class_names", job.data.class_names, for_images(any_value));
   key("data.preprocess", job.data.preprocess, preprocessings);
+  key("data.is_float", job.data.is_float, for_images(of_format({DataFormat::tfrecord})));
   key("data.shuffle", job.data.shuffle, any_value);
   key("data.columns", job.data.columns, of_format({DataFormat::csv}));
   key("data.decimal", job.data.decimal, of_format({DataFormat::csv}, Rule::one_of({".", ","})));

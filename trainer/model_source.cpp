@@ -50,9 +50,9 @@ Activation* activation_in(LayerKind& kind) {
 }  // namespace
 
 StartingModel StartingModel::load(const Job& job, const std::optional<Model>& made) {
-  auto [keras, weights] =
+  auto [keras, weights, class_names] =
       as_usage_error([&] { return made ? ModelFile{import_keras(to_keras(*made))} : read_source(job.model.source); });
-  StartingModel start{std::move(keras), std::move(weights)};
+  StartingModel start{.keras = std::move(keras), .weights = std::move(weights), .class_names = class_names};
   if (!start.weights.empty()) start.weights_file = job.model.source;
   if (!job.model.weights.empty()) {
     start.weights_file = job.model.weights;
@@ -65,16 +65,27 @@ StartingModel StartingModel::load(const Job& job, const std::optional<Model>& ma
 
 void StartingModel::replace_last_layer(int classes) {
   bool is_binary = false;
+  bool is_activated = false;
+  bool gives_chances = false;
   for (auto layer = model().layers.rbegin(); layer != model().layers.rend(); ++layer) {
     auto* dense = std::get_if<Dense>(&layer->kind);
     auto* convolution = std::get_if<Conv2D>(&layer->kind);
-    if (Activation* activation = activation_in(layer->kind);
-        activation != nullptr && *activation == Activation::sigmoid) {
+    Activation* activation = activation_in(layer->kind);
+    is_activated = is_activated || std::holds_alternative<ReLU>(layer->kind) ||
+                   (activation != nullptr && *activation != Activation::linear);
+    gives_chances = gives_chances || (activation != nullptr &&
+                                      (*activation == Activation::sigmoid || *activation == Activation::softmax));
+    if (activation != nullptr && *activation == Activation::sigmoid) {
       is_binary = classes == 2;
       if (!is_binary) *activation = Activation::softmax;
     }
     if (dense == nullptr && convolution == nullptr && variables_of(layer->kind).empty()) continue;
     if (dense == nullptr && convolution == nullptr) break;
+    if (is_activated && !gives_chances)
+      throw UsageError(
+          "model.classes: the model ends in the features of '{}', not in a score for each class; add a Dense layer to "
+          "it",
+          layer->name);
     (dense != nullptr ? dense->units : convolution->filters) = is_binary ? 1 : classes;
     layer->trainable = true;
     fresh_layer = layer->name;
@@ -83,18 +94,25 @@ void StartingModel::replace_last_layer(int classes) {
   throw UsageError("model.classes: the model's last layer with weights is neither a Dense nor a Conv2D");
 }
 
-Preprocessing StartingModel::default_preprocessing(bool is_data_float) const {
+void StartingModel::settle_preprocessing(Job& job) const {
   const auto& layers = keras.model.layers;
   const auto first_with_weights =
       std::ranges::find_if(layers, [](const Layer& layer) { return !variables_of(layer.kind).empty(); });
-  if (std::any_of(layers.begin(), first_with_weights,
-                  [](const Layer& layer) { return std::holds_alternative<Rescaling>(layer.kind); }))
-    return Preprocessing::none;
-  if (!weights_file.empty() && is_keras_archive(weights_file)) {
+  const auto rescaling = std::find_if(layers.begin(), first_with_weights,
+                                      [](const Layer& layer) { return std::holds_alternative<Rescaling>(layer.kind); });
+  const bool is_exported = layers.at(0).name.starts_with(preprocessing_layer) && !layers[0].trainable;
+  const bool takes_bytes =
+      is_exported || (rescaling != first_with_weights && std::get<Rescaling>(rescaling->kind).scale < 0.02);
+  if (takes_bytes && job.data.preprocess.value_or(Preprocessing::none) != Preprocessing::none)
+    throw UsageError("{} preprocesses pixels itself, so data.preprocess = {} would do it twice; leave that out",
+                     job.model.source, name_of(*job.data.preprocess));
+  if (job.data.preprocess) return;
+  const bool rescales = is_exported || rescaling != first_with_weights;
+  if (!rescales && !weights_file.empty() && is_keras_archive(weights_file)) {
     throw UsageError("set data.preprocess to what the weights in {} were trained with: unit, none, caffe, tf or torch",
                      weights_file);
   }
-  return is_data_float ? Preprocessing::none : Preprocessing::unit;
+  job.data.preprocess = rescales || job.data.is_float ? Preprocessing::none : Preprocessing::unit;
 }
 
 std::string StartingModel::summarize(const Job& job) const {

@@ -7,11 +7,15 @@
 /// From a job's [model] to the model that it trains.
 namespace raylite::trainer {
 
+/// What `export` calls the layer that it puts first.
+inline constexpr const char* preprocessing_layer = "preprocess";
+
 struct StartingModel {
   KerasModel keras;
   std::vector<Tensor> weights;  ///< Empty if all start fresh.
   std::string weights_file;
-  std::string fresh_layer;  ///< The one that `model.classes` replaced.
+  std::string fresh_layer;               ///< The one that `model.classes` replaced.
+  std::vector<std::string> class_names;  ///< Of the weights, if that is known.
 
   Model& model() { return keras.model; }
 
@@ -21,8 +25,8 @@ struct StartingModel {
 
   void replace_last_layer(int classes);
 
-  /// If the job leaves it open.
-  Preprocessing default_preprocessing(bool is_data_float) const;
+  /// Fills in the job's, if it is open, and refuses one that the model would repeat.
+  void settle_preprocessing(Job& job) const;
 
   /// Checks that it can be built and that the weights fit. Returns a table of its layers.
   std::string summarize(const Job& job) const;

@@ -10,11 +10,19 @@
 namespace raylite::trainer {
 namespace {
 
-bool shapes_the_result(std::string_view key) {
-  constexpr std::array<std::string_view, 12> starts{
-      "features.",        "optimizer.",         "model.loss", "data.preprocess", "data.shuffle",    "data.augment.",
-      "data.class_names", "train.global_batch", "train.seed", "train.precision", "train.keep_best", "train.monitor"};
-  return std::ranges::any_of(starts, [&](std::string_view start) { return key.starts_with(start); });
+/// Over the keys that start as one of these.
+void check_same(const Job& job, const Job& old, const RunFolder& folder, std::initializer_list<std::string_view> starts,
+                std::string_view advice) {
+  const auto old_values = values_of(old);
+  std::map<std::string, std::string> before(old_values.begin(), old_values.end());
+  for (const auto& entry : values_of(job)) {
+    const auto& [key, value] = entry;
+    if (before[key] == value ||
+        std::ranges::none_of(starts, [&](std::string_view start) { return entry.first.starts_with(start); }))
+      continue;
+    throw UsageError("the run in {} has {} = {}, not {}; {}", folder.path().string(), key,
+                     before[key].empty() ? "nothing" : before[key], value.empty() ? "nothing" : value, advice);
+  }
 }
 
 }  // namespace
@@ -28,9 +36,24 @@ void inherit_reading(Job& job, const RunFolder& folder, bool only_evaluates) {
   if (!only_evaluates) return;
   if (job.data.test.empty() && !job.data.validation)
     throw UsageError("the job has no data.test or data.validation to evaluate on");
+  if (job.data.validation && job.data.validation->path.empty())
+    check_same(job, old, folder, {"data.validation", "data.group_key"},
+               "that would score samples that it was trained on");
   job.data.class_names = old.data.class_names;
   job.model.loss = old.model.loss;
   job.train.global_batch = old.train.global_batch;
+}
+
+std::optional<Job> inherit_from_weights(Job& job) {
+  const RunFolder folder(fs::path(job.model.weights).parent_path());
+  if (job.model.weights != folder.weights_file() || !fs::exists(folder.job_file()) || !fs::exists(folder.model_file()))
+    return std::nullopt;
+  Job old = folder.job();
+  if (job.is_tabular() != old.is_tabular()) return std::nullopt;
+  if (!job.data.preprocess) job.data.preprocess = old.data.preprocess;
+  if (job.features.empty()) job.features = old.features;
+  check_same(job, old, folder, {"features."}, "its weights fit no others");
+  return old;
 }
 
 void check_same_model(const RunFolder& folder, std::string_view model_json) {
@@ -59,14 +82,11 @@ void continue_recipe(Job& job, const RunFolder& folder) {
   }
   job.train.global_batch = job.train.global_batch.value_or(old.train.global_batch.value());
 
-  const auto old_values = values_of(old);
-  std::map<std::string, std::string> before(old_values.begin(), old_values.end());
-  for (const auto& [key, value] : values_of(job)) {
-    if (!shapes_the_result(key) || before[key] == value) continue;
-    throw UsageError(
-        "the run in {} has {} = {}, not {}; to train its weights in another way, pass them as model.weights",
-        folder.path().string(), key, before[key].empty() ? "nothing" : before[key], value.empty() ? "nothing" : value);
-  }
+  check_same(job, old, folder,
+             {"features.", "optimizer.", "model.loss", "data.preprocess", "data.shuffle", "data.augment.",
+              "data.class_names", "data.image_key", "data.label_key", "data.group_key", "data.validation",
+              "train.global_batch", "train.seed", "train.precision", "train.keep_best", "train.monitor"},
+             "to train its weights in another way, pass them as model.weights");
 }
 
 }  // namespace raylite::trainer

@@ -53,6 +53,7 @@ RunFolder::~RunFolder() {
 
 fs::path RunFolder::job_file() const { return folder_ / job_name; }
 fs::path RunFolder::model_file() const { return folder_ / model_name; }
+fs::path RunFolder::encoding_file() const { return folder_ / "features.json"; }
 fs::path RunFolder::weights_file() const { return folder_ / weights_name; }
 
 Job RunFolder::job() const {

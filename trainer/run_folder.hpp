@@ -12,8 +12,6 @@ namespace raylite::trainer {
 /// Where a job leaves its results. A job that fails before it starts training leaves nothing.
 class RunFolder {
  public:
-  static constexpr const char* encoding_name = "features.json";
-
   /// The name of any of a run's files that is there.
   static std::optional<std::string> trace_of_a_run(const fs::path& folder);
   /// Throws unless a new run can go there without overwriting anything.
@@ -34,7 +32,7 @@ class RunFolder {
   fs::path job_file() const;
   fs::path model_file() const;
   fs::path weights_file() const;
-  fs::path encoding_file() const { return folder_ / encoding_name; }
+  fs::path encoding_file() const;
 
   /// Appends to the events of an earlier job, if there was one.
   void begin(std::string_view job_toml, std::string_view model_json, std::string_view encoding_json);

@@ -17,15 +17,6 @@ data::Encoding learn_encoding(Job& job, const data::TableFiles& train) {
   return encoding;
 }
 
-/// Weights mean nothing with other vocabularies than their own.
-std::optional<fs::path> encoding_to_keep(const Job& job, const std::optional<fs::path>& earlier_run) {
-  if (earlier_run) return *earlier_run / RunFolder::encoding_name;
-  const fs::path beside = fs::path(job.model.weights).parent_path() / RunFolder::encoding_name;
-  if (job.model.weights.empty() || !fs::exists(beside)) return std::nullopt;
-  log::info("the features are those of {}, as the weights are", beside.string());
-  return beside;
-}
-
 store::Blob encode(const data::TableFiles& table, const data::RowEncoder& encoder, const data::RowLayout& layout,
                    const actors::Cluster& cluster) {
   constexpr size_t words_at_a_time = 1 << 20;
@@ -65,14 +56,14 @@ Model encode_tables(Job& job, const fs::path& folder, const std::optional<fs::pa
     splits.emplace_back(&inputs.validation.emplace(), table_files(job, folder, job.data.validation->path));
   if (!job.data.test.empty()) splits.emplace_back(&inputs.test.emplace(), table_files(job, folder, job.data.test));
 
-  const auto kept = encoding_to_keep(job, earlier_run);
-  data::Encoding encoding = kept ? read_encoding(*kept) : learn_encoding(job, splits[0].second);
+  data::Encoding encoding =
+      earlier_run ? read_encoding(RunFolder(*earlier_run).encoding_file()) : learn_encoding(job, splits[0].second);
   if (!job.data.positive.empty()) {
     const auto overlap = [](const auto& first, const auto& second) {
       return std::ranges::find_first_of(first, second) != first.end();
     };
     if (overlap(job.data.positive, encoding.negative) || overlap(job.data.negative, encoding.positive))
-      throw UsageError("data.positive and data.negative are the other way round in {}", kept.value().string());
+      throw UsageError("data.positive and data.negative are the other way round in {}", earlier_run.value().string());
     std::tie(encoding.negative, encoding.positive) = std::tie(job.data.negative, job.data.positive);
   }
   log::write(encoding.describe());

@@ -68,12 +68,12 @@ std::unique_ptr<Replica> TrainedModel::make_replica(size_t batch, const std::vec
   return replica;
 }
 
-TrainedModel::Prediction TrainedModel::interpret(const fs::path& file, size_t row, std::span<const float> logits,
+TrainedModel::Prediction TrainedModel::interpret(const fs::path& file, size_t line, std::span<const float> logits,
                                                  Activation activation) const {
   const bool is_binary = logits.size() == 1 || job.model.loss == Loss::binary_crossentropy;
   const int label = maths::choice(logits.data(), static_cast<int>(logits.size()));
   const auto chances = activated(logits, is_binary ? Activation::sigmoid : Activation::softmax);
-  return {file, row, label, logits.size() > 1 ? chances[label] : std::max(chances[0], 1 - chances[0]),
+  return {file, line, label, logits.size() > 1 ? chances[label] : std::max(chances[0], 1 - chances[0]),
           activated(logits, activation)};
 }
 
@@ -82,7 +82,10 @@ void TrainedModel::predict(const std::vector<std::string>& paths, const Taker& t
   for (const fs::path path : paths) {
     if (!fs::exists(path)) throw UsageError("there is no file {}", path.string());
     if (encoding) {
-      predict_rows(table_files(job, {}, path), take);
+      data::TableFiles table = table_files(job, {}, path);
+      for (const auto* spellings : {&encoding->negative, &encoding->positive})
+        std::ranges::copy(*spellings, std::back_inserter(table.format.labels));
+      predict_rows(table, take);
       continue;
     }
     std::vector<fs::path> skipped;
@@ -91,6 +94,9 @@ void TrainedModel::predict(const std::vector<std::string>& paths, const Taker& t
     data::report_skipped(path, skipped, "JPEG and PNG files");
   }
   if (encoding) return;
+  if (job.data.is_float)
+    throw UsageError(
+        "the run was trained on arrays of floats, whose scale an image file does not have; export it instead");
   if (images.empty()) throw UsageError("there is no JPEG or PNG file in {}", paths.at(0));
   predict_images(images, take);
 }
@@ -105,23 +111,25 @@ void TrainedModel::predict_rows(const data::TableFiles& table, const Taker& take
   std::iota(all_rows.begin(), all_rows.end(), 0);
   std::vector<int32_t> words;
   data::Table::Batch gathered;
-  for (const fs::path& file : table.files) {
-    size_t done = 0;
-    const auto flush = [&] {
-      const std::span rows = std::span(all_rows).first(words.size() / layout.words());
-      data::Table(words, layout).gather(rows, gathered);
-      Samples samples(model.input, gathered.numbers, gathered.labels);
-      samples.ids = gathered.ids;
-      for (const float& logit : replica->logits(samples, rows))
-        take(interpret(file, ++done, {&logit, 1}, replica->outputs().activation));
-      words.clear();
-    };
-    data::for_each_row(file, table.format, encoder.columns(), [&](const data::Row& row) {
-      encoder.encode(row, layout, words);
-      if (words.size() == batch * layout.words()) flush();
-    });
-    flush();
-  }
+  std::vector<std::pair<const fs::path*, size_t>> places;
+  const auto flush = [&] {
+    const std::span rows = std::span(all_rows).first(places.size());
+    data::Table(words, layout).gather(rows, gathered);
+    Samples samples(model.input, gathered.numbers, gathered.labels);
+    samples.ids = gathered.ids;
+    for (auto place = places.begin(); const float& logit : replica->logits(samples, rows)) {
+      take(interpret(*place->first, place->second, {&logit, 1}, replica->outputs().activation));
+      ++place;
+    }
+    words.clear();
+    places.clear();
+  };
+  table.for_each_row(encoder.columns(), [&](const data::Row& row) {
+    encoder.encode(row, layout, words);
+    places.emplace_back(row.file, row.line);
+    if (places.size() == batch) flush();
+  });
+  flush();
 }
 
 void TrainedModel::predict_images(const std::vector<fs::path>& files, const Taker& take) const {
@@ -160,7 +168,7 @@ void TrainedModel::export_to(const fs::path& keras_file) const {
   Model whole = model;
   std::vector<Tensor> tensors = weights;
   if (const Preprocessing preprocessing = job.data.preprocess.value(); preprocessing != Preprocessing::none) {
-    std::string name = "preprocess";
+    std::string name = preprocessing_layer;
     while (std::ranges::count(model.layers, name, &Layer::name) > 0) name += '_';
     const Preprocess preprocess = preprocess_of(preprocessing);
     Layer first(Rescaling{preprocess.scales[0], preprocess.offsets[0]}, name);

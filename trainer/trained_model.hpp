@@ -13,7 +13,7 @@ struct TrainedModel {
 
   struct Prediction {
     const fs::path& file;
-    size_t row;  ///< Of a table, from 1. For an image, 0.
+    size_t line;  ///< Of a table, from 1. For an image, 0.
     int label;
     double confidence;
     std::vector<float> outputs;  ///< As Keras gives them.
@@ -35,7 +35,7 @@ struct TrainedModel {
  private:
   /// One that spends no memory on training.
   std::unique_ptr<Replica> make_replica(size_t batch, const std::vector<int>& id_slots = {}) const;
-  Prediction interpret(const fs::path& file, size_t row, std::span<const float> logits, Activation activation) const;
+  Prediction interpret(const fs::path& file, size_t line, std::span<const float> logits, Activation activation) const;
   void predict_images(const std::vector<fs::path>& files, const Taker& take) const;
   void predict_rows(const data::TableFiles& table, const Taker& take) const;
 };

@@ -63,7 +63,7 @@ Trainee::Trainee(Rank& rank, const Job& job, const Plan& plan)
 Split Trainee::open(const store::Blob& catalog, const Inputs& inputs, const data::Augment& augment) const {
   if (job_.is_tabular()) return Split(feed_of_rows(rank_.fetch(catalog), inputs.rows, rank_.device()));
   const data::Loader::Options options{
-      image_format(job_, replica_.input_shape(), inputs.is_data_float ? ElementType::float32 : ElementType::uint8),
+      image_format(job_, replica_.input_shape(), job_.data.is_float ? ElementType::float32 : ElementType::uint8),
       replica_.outputs().classes(), augment, static_cast<uint64_t>(job_.train.seed),
       job_.train.threads.value_or(std::min<int>(most_unheld_threads, std::thread::hardware_concurrency()))};
   return Split(feed_of_images(job_, catalog, replica_, options, rank_.device()));
@@ -75,17 +75,22 @@ std::optional<Split> Trainee::open_validation(const Inputs& inputs) {
   return std::nullopt;
 }
 
-void Trainee::restore(Checkpoint checkpoint, bool only_evaluates) {
-  if (only_evaluates) {
-    replica_.load(checkpoint.take_weights());
-    return replica_.set_update_state(checkpoint.update);
-  }
+void Trainee::check_same_data(const Checkpoint& checkpoint) const {
   if (checkpoint.train_samples != train_size()) {
     throw Error("it was trained on {}, but this data has {}", counted(checkpoint.train_samples, "sample"),
                 counted(train_size(), "sample"));
   }
   if (checkpoint.data_fingerprint != fingerprint_data())
     throw Error("it was trained on data with other {} or labels", job_.is_tabular() ? "rows" : "images");
+}
+
+void Trainee::restore(Checkpoint checkpoint, bool only_evaluates) {
+  const bool holds_out = job_.data.validation && job_.data.validation->path.empty();
+  if (!only_evaluates || holds_out) check_same_data(checkpoint);
+  if (only_evaluates) {
+    replica_.load(checkpoint.take_weights());
+    return replica_.set_update_state(checkpoint.update);
+  }
   if (const auto best = take_prefixed(checkpoint.tensors, Checkpoint::best_prefix); !best.empty()) {
     replica_.load(best);
     keep_as_best();

@@ -35,6 +35,7 @@ class Trainee {
  private:
   Split open(const store::Blob& catalog, const Inputs& inputs, const data::Augment& augment = {}) const;
   std::optional<Split> open_validation(const Inputs& inputs);
+  void check_same_data(const Checkpoint& checkpoint) const;
   void restore(Checkpoint checkpoint, bool only_evaluates);
   data::Request request_for(int64_t step, data::Range positions) const;
   data::Range share_of(int64_t step) const { return schedule_.positions_of(step).share(rank_.index(), rank_.size()); }

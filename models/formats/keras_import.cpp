@@ -128,7 +128,8 @@ class Importer {
       throw UsageError("Keras 2's hard_sigmoid, which is not Keras 3's, is not supported");
     Layer layer = keras::read_layer(class_name, config);
     layer.inputs = call.inputs;
-    layer.trainable = layer.trainable && place.is_trainable;
+    // Keras 3 freezes a model by freezing its layers, which can then be thawed one by one.
+    if (is_keras_2_ || !config.contains("trainable")) layer.trainable = layer.trainable && place.is_trainable;
     if (!call.constants.empty()) {
       if (call.constants.size() > 1 || (class_name != "Add" && class_name != "Multiply"))
         throw UsageError("a number as its argument is not supported");

@@ -11,6 +11,7 @@
 namespace raylite {
 namespace {
 
+constexpr const char* metadata_member = "metadata.json";
 constexpr size_t max_model_bytes = 8 << 20;
 constexpr size_t max_weights_bytes = size_t{32} << 30;
 constexpr const char* config_member = "config.json";
@@ -92,7 +93,11 @@ ModelFile read_archive(const fs::path& file, const KerasModel* otherwise) {
   if (is_zip(file)) {
     KerasModel keras = import_keras(read_from_zip(file, config_member, max_model_bytes));
     auto weights = read_weights(Hdf5(read_from_zip(file, weights_member, max_weights_bytes)), keras);
-    return {std::move(keras), std::move(weights)};
+    const Json metadata = Json::parse(read_from_zip(file, metadata_member, max_model_bytes), nullptr, false);
+    const Json names = metadata.is_object() ? metadata.value("class_names", Json::array()) : Json::array();
+    const bool has_names = names.is_array() && std::ranges::all_of(names, &Json::is_string);
+    return {std::move(keras), std::move(weights),
+            has_names ? names.get<std::vector<std::string>>() : std::vector<std::string>()};
   }
   const Hdf5 archive(read_file(file));
   const auto config = archive.texts("/", "model_config");
@@ -101,6 +106,28 @@ ModelFile read_archive(const fs::path& file, const KerasModel* otherwise) {
       config.empty() ? *otherwise
                      : import_keras(config[0], archive.texts("/", "keras_version") < std::vector<std::string>{"3"});
   return {keras, read_weights(archive, keras)};
+}
+
+/// Keras pairs the layers of two models by their order, whatever their names.
+std::vector<Tensor> named_for(const KerasModel& model, ModelFile file) {
+  const auto names_in = [](const KerasModel& keras) {
+    std::vector<std::string> names;
+    for (const Layer& layer : keras.model.layers) {
+      for (const std::string& variable : variables_of(layer.kind))
+        names.push_back(fmt::format("{}/{}", layer.name, variable));
+    }
+    return names;
+  };
+  const std::vector ours = names_in(model);
+  const std::vector theirs = names_in(file.keras);
+  const auto variable = [](const std::string& name) { return name.substr(name.rfind('/')); };
+  if (std::ranges::is_permutation(ours, theirs) || !std::ranges::equal(ours, theirs, {}, variable, variable))
+    return std::move(file.weights);
+  for (Tensor& tensor : file.weights) {
+    if (const auto found = std::ranges::find(theirs, tensor.name); found != theirs.end())
+      tensor.name = ours[found - theirs.begin()];
+  }
+  return std::move(file.weights);
 }
 
 }  // namespace
@@ -115,8 +142,9 @@ ModelFile read_model_file(const fs::path& file) {
 
 std::vector<Tensor> read_weights_file(const fs::path& file, const KerasModel& model) {
   const bool is_archive = is_keras_archive(file);
-  return blaming(file.string(),
-                 [&] { return is_archive ? read_archive(file, &model).weights : from_safetensors(read_file(file)); });
+  return blaming(file.string(), [&] {
+    return is_archive ? named_for(model, read_archive(file, &model)) : from_safetensors(read_file(file));
+  });
 }
 
 void write_keras_file(const fs::path& file, const Model& model, const std::vector<Tensor>& weights,
@@ -130,7 +158,7 @@ void write_keras_file(const fs::path& file, const Model& model, const std::vecto
   }
   const Json metadata{{"keras_version", "3.0.0"}, {"class_names", class_names}};
   blaming("cannot write " + file.string(), [&] {
-    write_zip(file, {{"metadata.json", metadata.dump()}, {config_member, json}, {weights_member, Hdf5::write(stored)}});
+    write_zip(file, {{metadata_member, metadata.dump()}, {config_member, json}, {weights_member, Hdf5::write(stored)}});
   });
 }
 

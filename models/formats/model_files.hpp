@@ -8,7 +8,8 @@ namespace raylite {
 
 struct ModelFile {
   KerasModel keras;
-  std::vector<Tensor> weights;  ///< None in JSON.
+  std::vector<Tensor> weights;           ///< None in JSON.
+  std::vector<std::string> class_names;  ///< Only in a file that raylite exported.
 };
 
 /// Keras's JSON, `.keras` or `.h5`.

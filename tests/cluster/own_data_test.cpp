@@ -59,6 +59,9 @@ TEST_CASE("an exported model can be fine-tuned, with its frozen layers kept and 
   box.ok({"export", "first", "first.keras"});
   CHECK_THAT(box.run({"export", "first", "first.keras"}).err(), Says("already exists"));
 
+  CHECK_THAT(box.run(job + Words{"--set", "model.source=first.keras", "--set", "data.preprocess=unit"}).err(),
+             Says("would do it twice"));
+
   const Words tuning =
       job + Words{"--set", "model.source=first.keras", "--set", "data.train=test", "--set", "model.classes=auto"};
   const Run tuned = box.ok(tuning + Words{"--set", "model.freeze=conv*", "--out", "second"});
@@ -71,6 +74,18 @@ TEST_CASE("an exported model can be fine-tuned, with its frozen layers kept and 
   CHECK_THAT(
       box.run(job + Words{"--set", "model.source=" + fs::absolute("tests/models/fixtures/nested.h5").string()}).err(),
       Says("set data.preprocess"));
+}
+
+TEST_CASE("a run's weights, and its export, bring their preprocessing and the order of their classes") {
+  Sandbox box;
+  box.start_head();
+  const Words job = folder_job(box);
+  box.ok(job + Words{"--out", "first", "--set", "data.preprocess=tf", "--set",
+                     "data.class_names=['céleri', 'ants', 'bees & wasps']"});
+  box.ok({"export", "first", "first.keras"});
+  for (const char* source : {"model.weights=first/model.safetensors", "model.source=first.keras"})
+    CHECK(box.ok(job + Words{"--set", source, "--set", "optimizer.learning_rate=0", "--steps", "1"})
+              .event("done")["accuracy"] == 1);
 }
 
 TEST_CASE("early stopping ends a run with its best weights, also across a resume") {

@@ -26,7 +26,7 @@ TEST_CASE("AUC and MAP@12 over several ranks are those of the predictions") {
   std::vector<std::tuple<int, double, bool>> scored;
   for (const std::string& line : lines_of(box.ok({"predict", "run", "test.csv", "--json"}).out())) {
     const Json prediction = Json::parse(line);
-    const std::string& row = rows.at(prediction["row"]);
+    const std::string& row = rows.at(prediction["line"].get<size_t>() - 1);
     scored.emplace_back(std::stoi(row), prediction["outputs"][0], row.ends_with("yes"));
   }
   REQUIRE(scored.size() == rows.size() - 1);
@@ -60,6 +60,8 @@ TEST_CASE("a table's job resumes exactly, and gives the same weights on any numb
              Says("has features.log = nothing"));
   box.ok({"submit", "whole/job.toml", "--out", "parts", "--resume"});
   CHECK((read_file(box / "parts/model.safetensors") == read_file(box / "whole/model.safetensors")));
+  CHECK_THAT(box.run(job + Words{"--out", "whole", "--evaluate", "--set", "data.validation=0.9"}).err(),
+             Says("samples that it was trained on"));
   box.ok(job + Words{"--workers", "3", "--out", "three"});
   CHECK(weights_difference(box / "three/model.safetensors", box / "whole/model.safetensors") < 1e-3);
   // With displays cut apart, most would have no click.

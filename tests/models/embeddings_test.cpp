@@ -51,7 +51,10 @@ TEST_CASE("a step exchanges and changes only the rows that it touches") {
   WideDeep recipe = RandomRows::recipe;
   recipe.features[0].rows = 100'000;
   Replica replica(recipe.model(), RandomRows::options(4, {.kind = Optimizer::Kind::adamw}));
-  const auto table = [&] { return replica.tensors(replica.weights())[0].values; };
+  const auto table = [&] {
+    const auto tensors = replica.tensors(replica.weights());
+    return std::ranges::find(tensors, "deep_embeddings/single", &Tensor::name)->values;
+  };
   Random random(1);
   for (const int32_t id : {7, 99'999}) {
     RandomRows rows(1, random);

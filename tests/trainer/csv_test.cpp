@@ -98,7 +98,9 @@ TEST_CASE("a table that is wrong or ambiguous is refused with its line and the c
   CHECK_THROWS_WITH(encode(good + "\"1,0\n2,1\n"), Says(":32: it opens a quote"));
   CHECK_THROWS_WITH(encode("x,label\n1,0.\n", {}, encode(good).encoding),
                     Says(":2: its label is '0.', not '0' or '1'"));
-  CHECK_THROWS_WITH(encode("x;label\n1.234;0\n12;1\n"), Says("'1.234'") && Says("may group thousands"));
+  CHECK_THROWS_WITH(encode("x;label\n1.234;0\n12;1\n"), Says(":2: its 'x' is '1.234'") && Says("data.decimal"));
+  CHECK_THROWS_WITH(encode("x,label\n\"Big\" deal,0\nb,1\n\"a, b\",0\n"), Says(":2: it opens a quote"));
+  CHECK_THROWS_WITH(encode(good + "1,?\n"), Says(":32: its label '?' looks missing"));
   CHECK_THROWS_WITH(encode("x,x,label\n1,2,0\n"), Says("2 columns named 'x'"));
   CHECK_THROWS_WITH(encode("x,lable\n1,0\n"), Says("did you mean 'lable'?"));
   CHECK_THROWS_WITH(encode("x,label\nZ\xFCrich,0\nBern,1\n"), Says(":2: its 'x' is not UTF-8"));
@@ -107,6 +109,15 @@ TEST_CASE("a table that is wrong or ambiguous is refused with its line and the c
   CHECK_THROWS_WITH(encode(good + std::string(17 << 20, 'x')), Says("limit of 16 MiB"));
 
   CHECK(encode("x;label\n1.234,5;0\n1;1\n", {.decimal = data::DecimalMark::comma}).encoding.numbers[0].mean == 617.75);
+}
+
+TEST_CASE("the positive label is the larger number, a word for yes, or the rarer") {
+  const auto positive = [](const char* common, const char* rare) {
+    return encode(fmt::format("x,label\n1,{0}\n2,{0}\n3,{1}\n", common, rare)).encoding.positive.at(0);
+  };
+  CHECK(positive("+1", "-1") == "+1");
+  CHECK(positive("True", "False") == "True");
+  CHECK(positive("not clicked", "clicked") == "clicked");
 }
 
 TEST_CASE("features are learnt from the training rows, and survive the run folder") {

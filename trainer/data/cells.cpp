@@ -41,6 +41,8 @@ bool is_missing(std::string_view cell) {
 }
 
 std::optional<double> number_in(std::string_view cell, const Row& row, std::optional<DecimalMark> mark) {
+  if (!mark && row.marks == Row::Marks::comma && cell.find('.') != std::string_view::npos && !has_decimal_point(cell))
+    return std::nullopt;
   if (const auto plain = mark == DecimalMark::comma ? std::nullopt : parse(cell)) return plain;
   std::string text(cell);
   if (mark) {
@@ -49,20 +51,22 @@ std::optional<double> number_in(std::string_view cell, const Row& row, std::opti
       return std::nullopt;
     text = replace_all(text, grouping, "");
   }
-  return parse(mark == DecimalMark::comma || (!mark && row.is_parted_by_semicolons) ? replace_all(text, ",", ".")
-                                                                                    : text);
+  return parse(mark == DecimalMark::comma || (!mark && row.marks != Row::Marks::point) ? replace_all(text, ",", ".")
+                                                                                       : text);
 }
 
 bool resembles_number(std::string_view cell) {
   // With the bytes of the euro, pound, minus and no-break signs.
   constexpr std::string_view letters = "0123456789.,' %$()€£−\u00A0\u202F";
   if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+  if (std::ranges::count(cell, '.') > 1 && !is_grouped(cell.substr(0, cell.find(',')), '.'))
+    return false;  // A date, or a version.
   return cell.find_first_not_of(letters) == std::string_view::npos &&
          cell.find_first_of(digits) != std::string_view::npos;
 }
 
-bool may_group_thousands(std::string_view cell) {
-  return cell.find('.') != std::string_view::npos && is_grouped(cell, '.');
+bool has_decimal_point(std::string_view cell) {
+  return cell.find('.') != std::string_view::npos && !is_grouped(cell, '.') && parse(cell);
 }
 
 std::string_view category_in(std::string_view cell) {

@@ -34,6 +34,11 @@ struct Decoded {
   uint8_t* pixels;
 };
 
+/// Bytes that are left over there were meant to be pixels.
+bool is_before_restart(std::string_view warning) {
+  return warning.substr(0, warning.size() - 1).ends_with("before marker 0xd") && warning.back() <= '7';
+}
+
 Decoded decode_jpeg(std::string_view bytes, const Wanted& wanted) {
   thread_local const std::unique_ptr<void, int (*)(tjhandle)> decoder(tjInitDecompress(), tjDestroy);
   const auto check = [&](int result) {
@@ -42,7 +47,7 @@ Decoded decode_jpeg(std::string_view bytes, const Wanted& wanted) {
     const std::string_view reason = tjGetErrorStr2(decoder.get());
     const bool loses_pixels = reason.find("remature") != std::string_view::npos ||
                               reason.find("bad ") != std::string_view::npos ||
-                              reason.find("RST") != std::string_view::npos;
+                              reason.find("RST") != std::string_view::npos || is_before_restart(reason);
     if (tjGetErrorCode(decoder.get()) != TJERR_WARNING || loses_pixels ||
         bytes.rfind("\xFF\xD9") < bytes.rfind("\xFF\xDA"))
       throw Error("it is a damaged JPEG: {}", reason);

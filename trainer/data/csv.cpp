@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "trainer/data/cells.hpp"
 #include "trainer/data/csv_lines.hpp"
 
 namespace raylite::data {
@@ -13,6 +14,7 @@ using Names = std::vector<std::string>;
 using Cells = std::span<const std::string_view>;
 
 constexpr size_t most_rows_before_table = 20;
+constexpr size_t rows_sampled = 1000;
 
 bool is_same_name(std::string_view first, std::string_view second) {
   return first.size() == second.size() && lower_case(std::string(first)) == lower_case(std::string(second));
@@ -44,7 +46,7 @@ Layout layout_from(Cells cells, const RowFormat& format, const Names& wanted) {
   if (stated.empty() ? named > 0 : 2 * named > stated.size()) {
     return {.columns = {cells.begin(), cells.begin() + static_cast<ptrdiff_t>(used_width(cells))},
             .has_header = true,
-            .evidence = named * 1000 + std::min<size_t>(used_width(cells), 2)};
+            .evidence = named * 1000 + std::min<size_t>(used_width(cells), 999)};
   }
   Names columns = stated;
   if (cells.size() + 1 == stated.size() && count_named(wanted, {format.label}) == 0)
@@ -81,6 +83,37 @@ Layout find_layout(const fs::path& file, const RowFormat& format, const Names& w
               wanted.at(0), suggest(wanted[0], widest));
 }
 
+/// Calls `look` with each of the table's first rows.
+void sample(const fs::path& file, const Layout& layout, const auto& look) try {
+  CsvLines lines(file, layout.separator);
+  for (size_t count = 0; count < rows_sampled && lines.next(); ++count) {
+    if (lines.line() >= layout.first_line) look(lines.cells());
+  }
+} catch (const Error&) {  // NOLINT(bugprone-empty-catch): reading it will name the line.
+}
+
+Row::Marks marks_in(const fs::path& file, const Layout& layout) {
+  if (layout.separator != ';') return Row::Marks::point;
+  bool has_points = false;
+  sample(file, layout, [&](Cells cells) { has_points = has_points || std::ranges::any_of(cells, has_decimal_point); });
+  return has_points ? Row::Marks::either : Row::Marks::comma;
+}
+
+/// A file with no header that is a cell short is taken to lack its label. If it lacks another, the label is near its
+/// place.
+void check_label_is_absent(const fs::path& file, const Layout& layout, const RowFormat& format) {
+  if (layout.has_header || layout.columns.size() == format.columns.size()) return;
+  const size_t place = std::ranges::mismatch(layout.columns, format.columns).in1 - layout.columns.begin();
+  for (size_t near = std::max<size_t>(place, 1) - 1; near <= place; ++near) {
+    bool are_labels = true;
+    sample(file, layout, [&](Cells cells) {
+      are_labels = are_labels && near < cells.size() && std::ranges::count(format.labels, cells[near]) > 0;
+    });
+    if (are_labels)
+      throw Error("{} lacks a column, but its cell {} looks like the label; give it a header", file.string(), near + 1);
+  }
+}
+
 /// Capitals count only where they must.
 size_t index_of(const std::string& name, const Names& columns) {
   const bool is_exact = std::ranges::count(columns, name) > 0;
@@ -104,6 +137,8 @@ Names csv_columns(const fs::path& file, const RowFormat& format) {
 void for_each_csv_row(const fs::path& file, const RowFormat& format, const Names& wanted, const RowTaker& take) {
   const Layout layout = find_layout(file, format, wanted);
   const size_t width = layout.columns.size();
+  check_label_is_absent(file, layout, format);
+  const Row::Marks marks = marks_in(file, layout);
   CsvLines lines(file, layout.separator);
   try {
     while (lines.line() < layout.first_line) lines.next();
@@ -114,10 +149,10 @@ void for_each_csv_row(const fs::path& file, const RowFormat& format, const Names
       const Cells all = lines.cells();
       if (all.size() < width || used_width(all) > width)
         throw Error("it has {}, but there are {}", counted(all.size(), "cell"), counted(width, "column"));
-      if (layout.has_header && std::ranges::equal(all.first(width), layout.columns))
+      if (layout.has_header && std::ranges::equal(all.first(width), layout.columns, is_same_name))
         continue;  // Also where files were joined.
       std::ranges::transform(places, cells.begin(), [&](size_t place) { return all[place]; });
-      take({cells, layout.separator == ';'});
+      take({cells, &file, lines.line(), marks});
     } while (lines.next());
   } catch (const Error& error) {
     throw Error("{}:{}: {}", file.string(), lines.line(), error.what());

@@ -26,7 +26,7 @@ CsvLines::CsvLines(const fs::path& file, char separator)
                 delete parser;
               }),
       block_(file_.read(block_bytes)) {
-  csv_init(parser_.get(), CSV_STRICT_FINI | CSV_REPALL_NL);
+  csv_init(parser_.get(), 0);
   csv_set_delim(parser_.get(), separator);
   csv_set_blk_size(parser_.get(), 1 << 16);
   if (block_.find('\0') != std::string::npos)
@@ -62,6 +62,8 @@ bool CsvLines::parse_row() {
   has_row_ = false;
   first_line_ = lines_ + 1;
   for (size_t bytes = 0; !has_row_; ++lines_) {
+    // A stray quote within a line is only text. One that would swallow later lines must not pass.
+    csv_set_opts(parser_.get(), CSV_REPALL_NL | (bytes > 0 ? CSV_STRICT | CSV_STRICT_FINI : 0));
     std::string_view line = next_line();
     if (line.empty()) {
       if (csv_fini(parser_.get(), take_cell, end_row, this) != 0) throw Error("it opens a quote that is never closed");
@@ -71,7 +73,7 @@ bool CsvLines::parse_row() {
     bytes += line.size();
     if (bytes > max_row_bytes) throw too_long();
     if (csv_parse(parser_.get(), line.data(), line.size(), take_cell, end_row, this) != line.size())
-      throw std::bad_alloc();
+      throw Error("it opens a quote that is not closed at the end of a cell");
   }
   return has_row_;
 }

@@ -1,8 +1,10 @@
 #include "trainer/data/example.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <protozero/pbf_reader.hpp>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -33,6 +35,16 @@ std::string_view bytes_in(pbf_reader& field) {
 bool is_encoded(std::string_view bytes, const ImageFormat& format) {
   return is_encoded_image(bytes) &&
          (bytes[0] != '\xFF' || bytes.size() != format.count() || bytes.ends_with("\xFF\xD9"));
+}
+
+/// Four times as many bytes, or 32-bit whole numbers, are the same size as floats, but read as wild ones.
+bool are_plausible(std::span<const float> reals) {
+  ptrdiff_t ordinary_over_tiny = 0;
+  for (const float real : reals) {
+    if (std::abs(real) > 1e12F && std::isfinite(real)) return false;
+    if (std::bit_cast<uint32_t>(real) << 1 != 0) ordinary_over_tiny += std::abs(real) < 1e-20F ? -1 : 1;
+  }
+  return ordinary_over_tiny >= 0;
 }
 
 }  // namespace
@@ -144,6 +156,9 @@ void Example::read_image(std::string_view key, const ImageFormat& format, std::b
     return convert(reinterpret_cast<const std::byte*>(pixels.data()), raw, output, format);
   reals.resize(raw.count());
   pixels.copy(reinterpret_cast<char*>(reals.data()), raw.bytes());  // They may be misaligned where they are.
+  if (!texts.empty() && !are_plausible(reals))
+    throw Error("its image of {} is not an array of {} in bytes or float32; state its height and width in the record",
+                counted(pixels.size(), "byte"), raw.describe());
   if (!std::ranges::all_of(reals, [](float value) { return std::isfinite(value); }))
     throw Error("its image holds NaN or infinity");
   convert(reinterpret_cast<const std::byte*>(reals.data()), raw, output, format);

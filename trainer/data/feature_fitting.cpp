@@ -19,18 +19,6 @@ struct Moments {
   double count = 0, mean = 0, squares = 0;
 };
 
-/// Between semicolons, "1.234" is a fraction to some and over a thousand to others.
-struct PointUse {
-  void add(std::string_view cell) {
-    if (cell.find('.') == std::string_view::npos) return;
-    is_decimal = is_decimal || !may_group_thousands(cell);
-    if (doubtful.empty()) doubtful = cell;
-  }
-
-  bool is_decimal = false;
-  std::string doubtful;
-};
-
 /// An even sample of bounded size.
 struct Thinned {
   static constexpr size_t most = 200'000;
@@ -68,6 +56,16 @@ std::vector<std::string> most_common_first(const Tally& tally, uint64_t min_coun
   return texts;
 }
 
+/// The positive one is the larger number, or a word for yes, or else the rarer.
+std::pair<std::vector<std::string>, std::vector<std::string>> order_labels(std::vector<Tally::Entry> two) {
+  constexpr std::array<std::string_view, 6> words_for_yes{"yes", "y", "true", "t", "positive", "pos"};
+  std::ranges::sort(two, {}, [&](const Tally::Entry& label) {
+    return std::tuple(number_in(label.text, {}, {}), std::ranges::count(words_for_yes, lower_case(label.text)),
+                      ~label.count, label.text);
+  });
+  return {{two[0].text}, {two[1].text}};
+}
+
 int default_dim(const Category& category) {
   if (!category.keys.empty() || category.is_bucketized()) return 0;
   return static_cast<int>(
@@ -79,7 +77,6 @@ int default_dim(const Category& category) {
 void Encoding::fit(const TableFiles& table) {
   const RowEncoder encoder(*this, table, true);
   std::vector<Moments> moments(numbers.size());
-  std::vector<PointUse> points(numbers.size());
   std::vector<Tally> tallies(categories.size());
   std::vector<Thinned> samples(categories.size());
   Tally labels;
@@ -87,7 +84,6 @@ void Encoding::fit(const TableFiles& table) {
     for (size_t index = 0; index < numbers.size(); ++index) {
       const size_t column = encoder.column_of_number(index);
       if (const auto value = encoder.number(row, column)) moments[index].add(numbers[index].scaled(*value));
-      if (row.is_parted_by_semicolons && !table.decimal) points[index].add(row.cells[column]);
     }
     for (size_t index = 0; index < categories.size(); ++index) {
       const Category& category = categories[index];
@@ -96,8 +92,11 @@ void Encoding::fit(const TableFiles& table) {
       if (category.has_vocabulary() && category.vocabulary.empty())
         encoder.for_each_value(row, index, [&](std::string_view value) { tallies[index].add(value); });
     }
-    if (const std::string_view label = encoder.label_text(row);
-        labels.add(label) && labels.entries().size() > 2 && positive.empty()) {
+    const std::string_view label = encoder.label_text(row);
+    if (positive.empty() && is_missing(label))
+      throw Error("its label '{}' looks missing; if it is a class, list the two in data.positive and data.negative",
+                  label);
+    if (labels.add(label) && labels.entries().size() > 2 && positive.empty()) {
       throw Error(
           "its label '{}' is a third, after '{}' and '{}'; list the spellings of the two in data.positive and "
           "data.negative",
@@ -107,17 +106,15 @@ void Encoding::fit(const TableFiles& table) {
 
   const std::string first_file = table.files.at(0);
   if (labels.entries().empty()) throw Error("{} holds no rows", first_file);
-  if (positive.empty()) {
-    if (labels.entries().size() < 2)
-      throw Error("every row of {} has the label '{}'", first_file, labels.entries()[0].text);
-    std::array texts{labels.entries()[0].text, labels.entries()[1].text};
-    std::ranges::sort(texts, {}, lower_case);
-    std::tie(negative, positive) = std::pair(std::vector{texts[0]}, std::vector{texts[1]});
+  if (labels.entries().size() == 1)
+    throw Error("every row of {} has the label '{}'", first_file, labels.entries()[0].text);
+  if (positive.empty()) std::tie(negative, positive) = order_labels(labels.entries());
+  for (const auto* spellings : {&negative, &positive}) {
+    if (std::ranges::none_of(*spellings,
+                             [&](const std::string& label) { return labels.index_of(category_in(label)) >= 0; }))
+      throw Error("no row of {} has the label '{}'", first_file, spellings->at(0));
   }
   for (size_t index = 0; Number & number : numbers) {
-    if (const auto& [is_decimal, doubtful] = points[index]; !is_decimal && !doubtful.empty())
-      throw Error("{}: the point in '{}', in the column '{}', may group thousands; set data.decimal to \".\" or \",\"",
-                  first_file, doubtful, number.name);
     const auto [count, mean, squares] = moments[index++];
     if (!std::isfinite(squares))
       throw Error("{}: the numbers in the column '{}' are too large", first_file, number.name);

@@ -17,13 +17,16 @@ constexpr double long_tail = 10;
 bool is_named_as_id(const std::string& name) {
   const std::string lower = lower_case(name);
   return lower == "id" || lower.ends_with("_id") || lower.ends_with(" id") || lower.ends_with("-id") ||
-         name.ends_with("Id") || name.ends_with("ID");
+         name.ends_with("Id") || (name.ends_with("ID") && name[name.size() - 3] == lower[name.size() - 3]);
 }
 
 struct Column {
   void add(std::string_view cell, std::optional<double> number) {
     if (is_missing(cell)) return;
-    is_list = is_list || cell.find(list_separator) != std::string_view::npos;
+    if (const size_t end = cell.find(list_separator); end != std::string_view::npos) {
+      is_list = true;
+      has_fractions = has_fractions || has_decimal_point(cell.substr(0, end));
+    }
     ++filled;
     if (number) {
       ++numbers;
@@ -40,7 +43,7 @@ struct Column {
   /// A few odd cells among numbers are mistakes, which reading it will then name.
   bool is_numeric() const {
     return 10 * distinct_words <= distinct_numbers + distinct_near_numbers ||
-           (distinct_words == 1 && filled - numbers < numbers / 100);
+           (distinct_words <= distinct_numbers && 20 * (filled - numbers) <= filled);
   }
 
   bool has_long_tail() const {
@@ -52,13 +55,13 @@ struct Column {
   size_t filled = 0, tallied = 0, numbers = 0;
   size_t distinct_numbers = 0, distinct_near_numbers = 0, distinct_words = 0;
   double sum = 0, squares = 0, largest = 0;
-  bool is_list = false;
+  bool is_list = false, has_fractions = false;
 };
 
 }  // namespace
 
 Features infer_features(const TableFiles& table) {
-  std::vector names = columns_of(table.files.at(0), table.format);
+  std::vector names = columns_of(table.files, table.format);
   std::erase_if(names, [&](const std::string& name) {
     return lower_case(name) == lower_case(table.format.label) || lower_case(name) == lower_case(table.group);
   });
@@ -76,6 +79,9 @@ Features infer_features(const TableFiles& table) {
   Features features;
   for (auto name = names.begin(); const Column& column : columns) {
     const bool is_numeric = column.is_numeric() && !column.is_list && !is_named_as_id(*name);
+    if (column.has_fractions)
+      throw Error("the feature '{}' holds lists of fractions, which are not supported; declare [features] without it",
+                  *name);
     if (column.filled == 0) {
       log::info("the column '{}' is left out, as it is empty", *name);
     } else if (is_numeric) {
@@ -88,10 +94,6 @@ Features infer_features(const TableFiles& table) {
     ++name;
   }
   if (features.empty()) throw Error("no column of {} can be a feature", table.files[0].string());
-  // So that the order of the columns changes nothing.
-  std::ranges::sort(features.numeric);
-  std::ranges::sort(features.log);
-  std::ranges::sort(features.categorical, {}, &Category::name);
   return features;
 }
 

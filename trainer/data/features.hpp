@@ -47,7 +47,7 @@ struct TableFiles {
   std::optional<DecimalMark> decimal;
 
   void for_each_row(const std::vector<std::string>& wanted, const RowTaker& take) const {
-    for (const fs::path& file : files) data::for_each_row(file, format, wanted, take);
+    data::for_each_row(files, format, wanted, take);
   }
 };
 

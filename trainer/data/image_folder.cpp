@@ -63,6 +63,7 @@ Catalog::Builder list_images(const fs::path& folder, const std::vector<std::stri
     if (images.empty() && !std::ranges::all_of(std::span(skipped).subspan(skipped_before), is_clutter)) {
       throw UsageError("{} holds files, but no JPEG or PNG", (folder / name).string());
     }
+    if (images.empty()) log::warning("{} holds no images", (folder / name).string());
     for (const fs::path& image : images) {
       const auto file = store::Blob::of(image, origin);
       catalog.add({.length = static_cast<uint32_t>(file.size),

@@ -29,8 +29,9 @@ RowEncoder::RowEncoder(const Encoding& encoding, const TableFiles& table, bool h
     auto& sources = sources_.emplace_back();
     if (category.keys.empty()) sources.push_back({place(category.name), &category});
     for (const std::string& key : category.keys) {
-      const auto buckets = std::ranges::find_if(
-          encoding.categories, [&](const Category& other) { return other.name == key && other.is_bucketized(); });
+      const auto buckets = std::ranges::find_if(encoding.categories, [&](const Category& other) {
+        return lower_case(other.name) == lower_case(key) && other.is_bucketized();
+      });
       sources.push_back({place(key), buckets == encoding.categories.end() ? nullptr : &*buckets});
     }
     for (const std::string& value : category.vocabulary) vocabulary->add(category_in(value));

@@ -1,5 +1,6 @@
 #include "trainer/data/rows.hpp"
 
+#include <map>
 #include <set>
 
 #include "base/error.hpp"
@@ -32,24 +33,26 @@ std::vector<std::string> keys_in(const fs::path& file) {
   return {keys.begin(), keys.end()};
 }
 
-void for_each_example(const fs::path& file, const std::vector<std::string>& wanted, const RowTaker& take) {
+void for_each_example(std::span<const fs::path> files, const std::vector<std::string>& wanted, const RowTaker& take) {
   std::vector<std::string> texts(wanted.size());
   std::vector<std::string_view> cells(wanted.size());
-  std::vector<size_t> absences(wanted.size());
-  size_t count = 0;
-  for_each_record(file, [&](std::string_view record) {
-    const Example example(record);
-    for (size_t column = 0; column < wanted.size(); ++column) {
-      if (!example.read_text(wanted[column], list_separator, texts[column])) ++absences[column];
-      cells[column] = texts[column];
-    }
-    take({cells});
-    return ++count > 0;
-  });
-  for (size_t column = 0; column < wanted.size(); ++column) {
-    if (count > 0 && absences[column] == count)
-      throw Error("{} has no feature '{}', only {}", file.string(), wanted[column], join(keys_in(file)));
+  std::set<size_t> unseen;
+  for (size_t column = 0; column < wanted.size(); ++column) unseen.insert(column);
+  for (const fs::path& file : files) {
+    Row row{cells, &file};
+    for_each_record(file, [&](std::string_view record) {
+      const Example example(record);
+      for (size_t column = 0; column < wanted.size(); ++column) {
+        if (example.read_text(wanted[column], list_separator, texts[column])) unseen.erase(column);
+        cells[column] = texts[column];
+      }
+      ++row.line;
+      take(row);
+      return true;
+    });
   }
+  if (!unseen.empty())
+    throw Error("{} has no feature '{}', only {}", files[0].string(), wanted[*unseen.begin()], join(keys_in(files[0])));
 }
 
 }  // namespace
@@ -58,13 +61,21 @@ std::vector<fs::path> find_tables(const fs::path& folder, const std::string& pat
   return format.are_records ? find_record_files(folder, pattern) : find_shards(folder, pattern, "CSV", is_named_as_csv);
 }
 
-std::vector<std::string> columns_of(const fs::path& file, const RowFormat& format) {
-  return format.are_records ? keys_in(file) : csv_columns(file, format);
+std::vector<std::string> columns_of(std::span<const fs::path> files, const RowFormat& format) {
+  std::map<std::string, std::string> names;
+  for (const fs::path& file : files) {
+    for (const std::string& name : format.are_records ? keys_in(file) : csv_columns(file, format))
+      names.emplace(format.are_records ? name : lower_case(name), name);
+  }
+  std::vector<std::string> sorted;
+  for (const auto& [key, name] : names) sorted.push_back(name);
+  return sorted;
 }
 
-void for_each_row(const fs::path& file, const RowFormat& format, const std::vector<std::string>& wanted,
+void for_each_row(std::span<const fs::path> files, const RowFormat& format, const std::vector<std::string>& wanted,
                   const RowTaker& take) {
-  format.are_records ? for_each_example(file, wanted, take) : for_each_csv_row(file, format, wanted, take);
+  if (format.are_records) return for_each_example(files, wanted, take);
+  for (const fs::path& file : files) for_each_csv_row(file, format, wanted, take);
 }
 
 }  // namespace raylite::data

@@ -3,6 +3,7 @@
 #include <glob.h>
 
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "trainer/data/image_folder.hpp"
 
@@ -15,8 +16,10 @@ std::vector<fs::path> find_shards(const fs::path& folder, const std::string& pat
   if (fs::is_directory(whole)) {
     std::vector<fs::path> skipped;
     for (const auto& entry : fs::directory_iterator(whole)) {
-      if (entry.is_directory()) continue;
       const bool is_hidden = entry.path().filename().string().starts_with('.');
+      if (entry.is_directory() && !is_hidden)
+        log::warning("{} is not read; a glob such as */* reaches into subfolders", entry.path().string());
+      if (entry.is_directory()) continue;
       (!is_hidden && suit(entry) ? shards : skipped).push_back(entry);
     }
     report_skipped(whole, skipped, fmt::format("{} files", kind));

@@ -3,6 +3,7 @@
 #include "trainer/data/tfrecord.hpp"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <isa-l/crc.h>
 
 #include "base/bytes.hpp"
@@ -43,7 +44,8 @@ File open_shard(const store::Blob& shard, const store::Store& store) {
 }
 
 bool looks_like_records(const fs::path& file) {
-  return lower_case(file.filename()).find("tfrec") != std::string::npos ||
+  const std::string name = lower_case(file.filename());
+  return name.find("tfrec") != std::string::npos || fnmatch("*[0-9]-of-[0-9]*", name.c_str(), 0) == 0 ||
          length_in(GzipReader({file}).read(header_bytes));
 }
 

@@ -102,12 +102,17 @@ class Client final : public Exchange {
         const auto kind = shard.is_table()
                               ? Piece::Kind::table
                               : (parameter.role == graph::Role::averaged ? Piece::Kind::average : Piece::Kind::dense);
-        Piece& piece =
-            pieces.emplace_back(Piece{kind, static_cast<uint32_t>(shard.width), parameter.group, parameter.momentum});
-        for (int array = 0; array <= replica_.slots_of(parameter); ++array)
-          piece.arrays.push_back(array_of(shard, array).to_vector<float>());
+        pieces.push_back({kind, static_cast<uint32_t>(shard.width), parameter.group, parameter.momentum, shard.size(),
+                          1 + replica_.slots_of(parameter)});
       }
-      servers_[server].call<&ParameterServer::load>(generation_, pieces, optimizers, start).get();
+      servers_[server].call<&ParameterServer::define>(generation_, pieces, optimizers).get();
+      for (size_t piece = 0; piece < pieces.size(); ++piece) {
+        for (int array = 0; array < pieces[piece].arrays; ++array)
+          servers_[server]
+              .call<&ParameterServer::write>(generation_, piece, array,
+                                             array_of(shards_[server][piece], array).to_vector<float>())
+              .get();
+      }
     }
     return start;
   }

@@ -22,21 +22,22 @@ Verdicts ParameterServer::fence(int64_t generation) {
   return {recent_.begin(), recent_.end()};
 }
 
-void ParameterServer::load(int64_t generation, std::vector<Piece> pieces, const std::vector<std::string>& optimizers,
-                           const Verdict& start) {
+void ParameterServer::define(int64_t generation, const std::vector<Piece>& pieces,
+                             const std::vector<std::string>& optimizers) {
   if (generation != generation_) return;
   held_.clear();
-  for (Piece& piece : pieces) {
-    const auto arrays = std::exchange(piece.arrays, {});
-    Held& held = held_.emplace_back(Held{piece, arrays.at(0).size()});
-    for (const std::vector<float>& array : arrays) held.numbers.insert(held.numbers.end(), array.begin(), array.end());
-  }
+  for (const Piece& piece : pieces) held_.push_back({piece, std::vector<float>(piece.size * piece.arrays)});
   rules_.clear();
   for (std::string_view bytes : optimizers) rules_.emplace_back(take_front<Optimizer>(bytes));
-  recent_ = {start};
+  recent_.clear();
+}
+
+void ParameterServer::write(int64_t generation, size_t piece, size_t array, std::span<const float> values) {
+  if (generation == generation_) std::ranges::copy(values, &held_.at(piece).numbers.at(array * values.size()));
 }
 
 void ParameterServer::restart(int64_t generation, const Verdicts& verdicts) {
+  if (generation == generation_ && recent_.empty()) recent_ = {verdicts.back()};
   apply(generation, verdicts);
   if (generation == generation_) pending_.clear();
 }
@@ -63,10 +64,11 @@ void ParameterServer::update(size_t index, SharesByRank& shares, const Verdict& 
   auto state = take_front<UpdateState>(bytes);
   if (!state.applies) return;
   state.gradient_scale = 1;  // Each rank has undone its own loss scale.
-  auto& [piece, size, numbers] = held_[index];
+  const Piece& piece = held_[index].piece;
+  const size_t size = piece.size;
   const maths::UpdateRule& rule = rules_.at(piece.group);
   const maths::Pace pace = rule.pace(state, verdict.learning_rates.at(piece.group));
-  float* weights = numbers.data();
+  float* weights = held_[index].numbers.data();
 
   std::vector<float> sum;
   if (piece.kind == Piece::Kind::table) {
@@ -79,9 +81,8 @@ void ParameterServer::update(size_t index, SharesByRank& shares, const Verdict& 
         add({std::exchange(value, value + piece.width), piece.width}, &sum[size_t{piece.width} * rows_.place_of(row)]);
     }
     return cpu::share_out(rows_.rows().size(), [&](size_t first, size_t last, int) {
-      const Held& held = held_[index];
-      cpu::optimize_rows(rule, pace, {held.piece.width, weights, weights + held.size, held.size},
-                         rows_.rows().subspan(first, last - first), &sum[first * held.piece.width]);
+      cpu::optimize_rows(rule, pace, {piece.width, weights, weights + size, size},
+                         rows_.rows().subspan(first, last - first), &sum[first * piece.width]);
     });
   }
   for (auto& [rank, all] : shares) sum.empty() ? sum.swap(all.at(index).values) : add(all.at(index).values, sum.data());
@@ -91,8 +92,7 @@ void ParameterServer::update(size_t index, SharesByRank& shares, const Verdict& 
     return;
   }
   cpu::share_out(size, [&](size_t first, size_t last, int) {
-    cpu::simd::optimize(rule, pace, {weights + first, last - first}, &sum[first], weights + sum.size() + first,
-                        sum.size());
+    cpu::simd::optimize(rule, pace, {weights + first, last - first}, &sum[first], weights + size + first, size);
   });
 }
 
@@ -100,10 +100,10 @@ std::vector<std::vector<float>> ParameterServer::pull(int64_t generation, const 
                                                       const std::vector<std::vector<uint32_t>>& rows) {
   apply(generation, verdicts);
   std::vector<std::vector<float>> result;
-  for (const auto& [piece, size, numbers] : held_) {
+  for (const auto& [piece, numbers] : held_) {
     const std::vector<uint32_t>& wanted = rows.at(result.size());
     std::vector<float>& values = result.emplace_back();
-    if (piece.kind != Piece::Kind::table) values.assign(numbers.data(), numbers.data() + size);
+    if (piece.kind != Piece::Kind::table) values.assign(numbers.data(), numbers.data() + piece.size);
     for (const size_t row : wanted)
       values.insert(values.end(), numbers.data() + row * piece.width, numbers.data() + (row + 1) * piece.width);
   }
@@ -113,7 +113,7 @@ std::vector<std::vector<float>> ParameterServer::pull(int64_t generation, const 
 std::vector<float> ParameterServer::read(int64_t generation, const Verdicts& verdicts, size_t piece, size_t array) {
   apply(generation, verdicts);
   const Held& held = held_.at(piece);
-  return {held.numbers.data() + array * held.size, held.numbers.data() + (array + 1) * held.size};
+  return {held.numbers.data() + array * held.piece.size, held.numbers.data() + (array + 1) * held.piece.size};
 }
 
 }  // namespace raylite::trainer

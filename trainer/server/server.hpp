@@ -16,9 +16,10 @@ struct Piece {
   Kind kind = Kind::dense;
   uint32_t width = 1;
   uint32_t group = 0;
-  double momentum = 0;                     ///< Of an average.
-  std::vector<std::vector<float>> arrays;  ///< The weights, and then the optimizer's slots.
-  RAYLITE_FIELDS(kind, width, group, momentum, arrays)
+  double momentum = 0;  ///< Of an average.
+  size_t size = 0;
+  int arrays = 1;  ///< The weights, and then the optimizer's slots.
+  RAYLITE_FIELDS(kind, width, group, momentum, size, arrays)
 };
 
 /// One rank's gradient for a piece: all of it or, for a table, those rows.
@@ -44,9 +45,9 @@ class ParameterServer {
   /// Begins a generation, and returns the latest verdicts: none if it holds nothing yet.
   Verdicts fence(int64_t generation);
   /// `optimizers` are the bytes of one for each group.
-  void load(int64_t generation, std::vector<Piece> pieces, const std::vector<std::string>& optimizers,
-            const Verdict& start);
-  /// Applies what is decided, and forgets all other shares.
+  void define(int64_t generation, const std::vector<Piece>& pieces, const std::vector<std::string>& optimizers);
+  void write(int64_t generation, size_t piece, size_t array, std::span<const float> values);
+  /// Applies what is decided, and forgets all other shares. After `define`, the verdict is where it starts.
   void restart(int64_t generation, const Verdicts& verdicts);
 
   void push(int64_t generation, int64_t step, int rank, std::vector<Share> shares);
@@ -62,7 +63,6 @@ class ParameterServer {
  private:
   struct Held {
     Piece piece;
-    size_t size;
     std::vector<float> numbers;  ///< Its arrays, end to end.
   };
   using SharesByRank = std::map<int, std::vector<Share>>;
@@ -78,7 +78,7 @@ class ParameterServer {
   RowSet rows_;
 };
 
-RAYLITE_ACTOR(ParameterServer, fence, load, restart, push, pull, read, ping);
+RAYLITE_ACTOR(ParameterServer, fence, define, write, restart, push, pull, read, ping);
 
 using Servers = std::vector<Actor<ParameterServer>>;
 
