@@ -18,6 +18,7 @@ add_project_arguments(
 root = include_directories('.')
 embed = find_program('scripts/embed.py')
 json = dependency('nlohmann_json')
+programs_folder = get_option('libexecdir') / 'raylite'
 
 subdir('base')
 subdir('scheduler')
@@ -31,8 +32,16 @@ subdir('bench')
 
 subdir('cli')
 
-node = executable('raylite-node', 'cli/node_main.cpp', 'cli/demo_actors.cpp', dependencies: [node_dep, actors_dep])
-raylite = executable('raylite', cli_sources, cpp_args: cli_arguments, dependencies: cli_dependencies)
+installed = {'install': true, 'install_dir': programs_folder}
+node = executable(
+  'raylite-node',
+  'cli/node_main.cpp',
+  'cli/demo_actors.cpp',
+  dependencies: [node_dep, actors_dep],
+  kwargs: installed,
+)
+raylite = executable('raylite', cli_sources, cpp_args: cli_arguments, dependencies: cli_dependencies, kwargs: installed)
+subdir('packaging')
 
 programs = [raylite, node]
 
@@ -74,7 +83,9 @@ if cuda.found()
     link_whole: gpu_host_code,
     link_args: '-Wl,--no-undefined',
     build_rpath: import('fs').parent(nvcc.full_path()) / '../lib64',
+    install_rpath: import('fs').parent(nvcc.full_path()) / '../lib64',
     dependencies: [models_dep, cuda],
+    kwargs: installed,
   )
 endif
 

@@ -22,10 +22,16 @@ fs::path user_folder(const char* variable, const char* xdg_variable, const char*
 fs::path this_executable() { return fs::read_symlink("/proc/self/exe"); }
 
 std::optional<fs::path> find_installed_file(std::string_view name) {
-  // An installed raylite must not mix in files from the tree that it was built in.
+  // All come from one folder, so that an installed raylite never mixes in files from the tree that it was built in.
   const fs::path beside = this_executable().parent_path();
-  const fs::path folder = fs::exists(beside / "raylite-node") ? beside : fs::path(RAYLITE_BUILD_FOLDER);
-  return fs::exists(folder / name) ? std::optional(folder / name) : std::nullopt;
+  const fs::path built = RAYLITE_BUILD_FOLDER;
+  const fs::path installed = RAYLITE_INSTALL_FOLDER;
+  std::error_code out_of_reach;
+  for (const fs::path& folder : {beside, beside.string().starts_with(built.string()) ? built : installed, built}) {
+    if (fs::exists(folder / "raylite-node", out_of_reach))
+      return fs::exists(folder / name) ? std::optional(folder / name) : std::nullopt;
+  }
+  return std::nullopt;
 }
 
 fs::path installed_file(std::string_view name) {

@@ -15,7 +15,7 @@ fs::path user_folder(const char* variable, const char* xdg_variable, const char*
 
 fs::path this_executable();
 
-/// One of raylite's own programs or modules: beside this program, or else where raylite was built.
+/// One of raylite's own programs or modules: beside this program, or else where raylite was installed or built.
 std::optional<fs::path> find_installed_file(std::string_view name);
 fs::path installed_file(std::string_view name);
 

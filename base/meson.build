@@ -21,7 +21,10 @@ base = static_library(
   'wire/codec.cpp',
   'wire/network.cpp',
   'wire/socket.cpp',
-  cpp_args: '-DRAYLITE_BUILD_FOLDER="@0@"'.format(meson.project_build_root()),
+  cpp_args: [
+    '-DRAYLITE_BUILD_FOLDER="@0@"'.format(meson.project_build_root()),
+    '-DRAYLITE_INSTALL_FOLDER="@0@"'.format(get_option('prefix') / programs_folder),
+  ],
   include_directories: root,
   dependencies: [spdlog, threads, dependency('libzmq', include_type: 'system'), dependency('libsodium'), dependency('libxxhash')],
 )

@@ -75,6 +75,7 @@ Process::Process(const Command& command) {
   if (pid_ < 0) throw_errno("cannot start {}", command.arguments[0]);
   if (pid_ == 0) {  // Other threads may have held locks, so nothing here allocates.
     setsid();
+    for (const int ignored : {SIGTERM, SIGPIPE}) std::signal(ignored, SIG_DFL);
     prctl(PR_SET_PDEATHSIG, command.signal_when_orphaned);
     if (command.signal_when_orphaned != 0 && getppid() != parent) _exit(exit_failed);
     [[maybe_unused]] const int moved = chdir(command.folder.c_str());

@@ -12,7 +12,7 @@ from harness import BUILD, PEERS, Record, cluster, medians, on_cores, parse_argu
 ROWS = [1460, 583, 1_000_000, 220_000, 305, 24, 12_517, 633, 3, 93_145, 5683, 830_000, 3194, 27, 14_992, 540_000]
 ROWS += [10, 5652, 2173, 4, 700_000, 18, 15, 286_181, 105, 142_572]
 SMALL: Record = {"rows": ROWS, "width": 16, "hidden": [256, 128], "batch": 2048, "steps": 200}
-LARGE = SMALL | {"hidden": [1024] * 5, "steps": 30}
+LARGE = SMALL | {"hidden": [1024] * 5, "steps": 20}
 TENFOLD = SMALL | {"rows": [10 * size for size in ROWS]}
 
 

@@ -3,6 +3,7 @@
 #include "scheduler/client/access.hpp"
 #include "scheduler/client/local_node.hpp"
 #include "trainer/job.hpp"
+#include "trainer/launcher/launcher.hpp"
 
 /// What each command does once its arguments are parsed. Each returns its exit status.
 namespace raylite::cli {
@@ -32,6 +33,23 @@ struct SubmitArguments {
   bool evaluate = false;
 };
 
+struct RunArguments {
+  launcher::Request request;
+  std::string workers;
+  std::vector<std::string> variables;
+};
+
+struct UpArguments {
+  std::string hosts;
+  std::string host_file;
+  std::string head_host;
+  std::string ssh = "ssh";
+};
+
+// ssh_commands.cpp
+int up(const Common& common, const UpArguments& arguments);
+int down(const Common& common);
+
 // node_commands.cpp
 int start(const Common& common, StartArguments arguments);
 int stop(const Common& common);
@@ -55,6 +73,7 @@ int export_model(const Common& common, const std::string& run, const std::string
 
 // job_commands.cpp
 int submit(const Common& common, const SubmitArguments& arguments);
+int run(const Common& common, RunArguments arguments);
 int logs(const Common& common, const std::string& job, bool follow);
 int cancel(const Common& common, const std::string& job);
 

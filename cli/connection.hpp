@@ -1,24 +1,26 @@
 #pragma once
 
+#include "cli/allocation.hpp"
 #include "scheduler/client/access.hpp"
 #include "scheduler/client/channel.hpp"
 #include "scheduler/client/local_node.hpp"
 
 namespace raylite::cli {
 
-/// The cluster that was named or runs in this home, or else a private one that ends with this object.
+/// The cluster that was named or runs in this home, or else a private one that ends with this object. A `task` always
+/// starts its own, with the other tasks.
 class AnyCluster {
  public:
-  explicit AnyCluster(const scheduler::ClusterChoice& choice)
-      : found_(find_cluster(scheduler::Home::from_environment(), choice)) {
-    if (!found_) private_.emplace();
+  explicit AnyCluster(const scheduler::ClusterChoice& choice, const std::optional<Task>& task = {})
+      : found_(task ? std::nullopt : find_cluster(scheduler::Home::from_environment(), choice)) {
+    if (!found_) private_ = task ? task->lead() : std::make_unique<scheduler::PrivateCluster>();
   }
 
   const scheduler::Access& access() const { return found_ ? *found_ : private_->access(); }
 
  private:
   std::optional<scheduler::Access> found_;
-  std::optional<scheduler::PrivateCluster> private_;
+  std::unique_ptr<scheduler::PrivateCluster> private_;
 };
 
 /// A command's line to a cluster's head.

@@ -51,7 +51,7 @@ int conclude(const scheduler::JobInfo& ended, std::optional<int> signal, Progres
     progress.show(scheduler::Stream::results, Event("error").set("message", message).to_json());
   }
   if (signal) return exit_status_for_signal(*signal);
-  return ended.reason.empty() ? ended.exit_status : exit_failed;
+  return progress.stated_exit_status().value_or(ended.reason.empty() ? ended.exit_status : exit_failed);
 }
 
 int follow_to_end(JobFollower& follower, Progress& progress, SignalQueue& signals) {
@@ -105,30 +105,72 @@ std::optional<trainer::Job> load_unless_program(const SubmitArguments& arguments
   return std::nullopt;
 }
 
+bool has_gpus(Connection& cluster) {
+  return std::ranges::any_of(cluster.head.ask<scheduler::Status>(scheduler::GetStatus{}).nodes,
+                             [](const auto& node) { return node.capacity.gpus > 0; });
+}
+
+/// What finds the user's Python, and tunes NCCL.
+bool is_forwarded(std::string_view name) {
+  constexpr std::array<std::string_view, 5> names{"PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "VIRTUAL_ENV",
+                                                  "CONDA_PREFIX"};
+  return name.starts_with("NCCL_") || std::ranges::count(names, name) > 0;
+}
+
+void complete(RunArguments& arguments) {
+  launcher::Request& request = arguments.request;
+  if (request.command.empty()) throw UsageError("give the command after --, as in `raylite run -- python train.py`");
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (const std::string name(text.substr(0, text.find('='))); is_forwarded(name))
+      request.environment[name] = text.substr(name.size() + 1);
+  }
+  for (const std::string& text : arguments.variables) {
+    const std::string name = text.substr(0, text.find('='));
+    const auto value = name == text ? environment_variable(name.c_str()) : text.substr(name.size() + 1);
+    if (name.empty() || !value)
+      throw UsageError("--env takes NAME=VALUE, or the name of a variable that is set, not '{}'", text);
+    request.environment[name] = *value;
+  }
+  if (arguments.workers.empty()) return;
+  const size_t colon = arguments.workers.find(':');
+  request.least_workers = parse_int(arguments.workers.substr(0, colon)).value_or(0);
+  request.most_workers = parse_int(arguments.workers.substr(colon + 1)).value_or(0);
+  if (request.least_workers < 1 || request.least_workers > request.most_workers || request.most_workers > 10'000)
+    throw UsageError("--workers takes N or MIN:MAX, from 1 to 10,000, not '{}'", arguments.workers);
+}
+
 }  // namespace
 
 int submit(const Common& common, const SubmitArguments& arguments) {
-  const auto job = load_unless_program(arguments);
+  auto job = load_unless_program(arguments);
   if (arguments.print_job) {
     print_line(common.json ? to_json(*job) : std::string(trim(to_toml(*job))));
     return 0;
   }
-  const std::string id = scheduler::new_job_id(fs::path(arguments.job).stem().string());
+  const auto task = Task::find(common.cluster);
+  if (task && task->rank > 0 && !arguments.detach) return task->serve();
+  const std::string name = fs::path(arguments.job).stem();
+  const std::string id = scheduler::new_job_id(name);
+  // A requeued job must find its folder again.
+  const std::string folder = task && !task->slurm_job.empty() ? fmt::format("{}-{}", name, task->slurm_job) : id;
   const fs::path out =
-      fs::absolute(arguments.out.empty() ? fs::path("runs") / id : fs::path(arguments.out)).lexically_normal();
-  if (arguments.detach && !find_cluster(scheduler::Home::from_environment(), common.cluster)) {
+      fs::absolute(arguments.out.empty() ? fs::path("runs") / folder : fs::path(arguments.out)).lexically_normal();
+  if (arguments.detach && (task || !find_cluster(scheduler::Home::from_environment(), common.cluster))) {
     throw UsageError("--detach needs a running cluster; start one with `raylite start --head`");
   }
 
   SignalQueue signals{SIGINT, SIGTERM};
-  const AnyCluster any(common.cluster);
+  const AnyCluster any(common.cluster, task);
   Connection cluster(any.access());
+  if (task && job && !job->train.workers && !has_gpus(cluster)) job->train.workers = {task->count, task->count};
   scheduler::Program driver{.arguments = arguments.program_arguments,
                             .environment = data_environment(cluster.access),
                             .folder = fs::current_path()};
   if (!job) driver.executable = share_program(arguments.job, id, cluster);
   using Mode = trainer::Submission::Mode;
-  const Mode mode = arguments.resume ? Mode::resume : arguments.evaluate ? Mode::evaluate : Mode::fresh;
+  const Mode mode = arguments.evaluate ? Mode::evaluate
+                                       : (arguments.resume || (task && task->is_requeued) ? Mode::resume : Mode::fresh);
   const std::string input =
       job ? wire::encode(trainer::Submission{to_toml(*job), out, arguments.wait_seconds, mode}) : "";
   cluster.head.ask<scheduler::JobInfo>(
@@ -137,6 +179,26 @@ int submit(const Common& common, const SubmitArguments& arguments) {
     common.json ? print_json({{"job", id}, {"out", job ? Json(out) : Json()}}) : print_line(id);
     return 0;
   }
+  Progress progress(common.json ? Progress::Style::json : Progress::Style::live);
+  JobFollower follower = follower_of(cluster, id, progress);
+  return follow_to_end(follower, progress, signals);
+}
+
+int run(const Common& common, RunArguments arguments) {
+  complete(arguments);
+  const auto task = Task::find(common.cluster);
+  if (task && task->rank > 0) return task->serve();
+  SignalQueue signals{SIGINT, SIGTERM};
+  const AnyCluster any(common.cluster, task);
+  Connection cluster(any.access());
+  launcher::Request& request = arguments.request;
+  if (task && arguments.workers.empty() && !has_gpus(cluster))
+    request.least_workers = request.most_workers = task->count;
+  const std::string id = scheduler::new_job_id(fs::path(request.command.at(0)).filename().string());
+  cluster.head.ask<scheduler::JobInfo>(
+      scheduler::StartJob{id, cluster.access.node, unix_seconds(),
+                          scheduler::Program{.arguments = {launcher::driver_argument}, .folder = fs::current_path()},
+                          wire::encode(request)});
   Progress progress(common.json ? Progress::Style::json : Progress::Style::live);
   JobFollower follower = follower_of(cluster, id, progress);
   return follow_to_end(follower, progress, signals);

@@ -17,7 +17,9 @@ class CommandLine {
     app_.set_version_flag("--version", "raylite " RAYLITE_VERSION);
     app_.require_subcommand(0, 1);
     add_node_commands();
+    add_ssh_commands();
     add_submit();
+    add_run();
     add_job_commands();
     add_model_commands();
   }
@@ -25,7 +27,11 @@ class CommandLine {
   int run(int argc, char** argv) {
     try {
       check_command_name(argc > 1 ? argv[1] : "-");
-      app_.parse(argc, argv);
+      // The parser would split an argument such as [1,2], so a command's never reach it.
+      char** const end =
+          argc > 1 && argv[1] == std::string("run") ? std::find(argv, argv + argc, std::string("--")) : argv + argc;
+      launch_.request.command.assign(std::min(end + 1, argv + argc), argv + argc);
+      app_.parse(static_cast<int>(end - argv), argv);
       if (action_) return action_();
       log::write(app_.help());
       return exit_bad_usage;
@@ -93,6 +99,40 @@ class CommandLine {
                      [this] { return devices(common_); }));
   }
 
+  void add_ssh_commands() {
+    CLI::App& command = add("up", "Start a cluster over SSH, with its head on the first host",
+                            "raylite up --hosts gpu1,gpu2,gpu3", [this] { return up(common_, up_); });
+    auto* hosts =
+        command.add_option("--hosts", up_.hosts, "The hosts, each perhaps with its slots")->type_name("A,B:4");
+    command.add_option("--hostfile", up_.host_file, "A file of them, as Horovod's or as a TF_CONFIG")
+        ->type_name("FILE")
+        ->excludes(hosts);
+    command.add_option("--host", up_.head_host, "Where the head listens; by default, where ssh reaches it")
+        ->type_name("ADDR");
+    command.add_option("--ssh", up_.ssh, "The command that reaches a host")->type_name("COMMAND");
+    add("down", "End the cluster that `up` started", "raylite down", [this] { return down(common_); });
+  }
+
+  void add_run() {
+    CLI::App& command = with_cluster(add("run", "Run a command on several ranks, as torchrun does",
+                                         "raylite run --workers 8 -- python train.py --epochs 3",
+                                         [this] { return cli::run(common_, launch_); }));
+    launcher::Request& request = launch_.request;
+    command.add_option("--workers", launch_.workers, "By default one for each free GPU, or else one")
+        ->type_name("N|MIN:MAX");
+    command.add_option("--gpus-per-worker", request.gpus_per_worker, "By default one, if there are any")
+        ->check(CLI::Range(0, 1024));
+    command.add_option("--env", launch_.variables, "Set a variable, or pass one on")
+        ->type_name("NAME[=VALUE]")
+        ->allow_extra_args(false);
+    command.add_option("--max-restarts", request.max_restarts, "How often a failure starts all ranks again")
+        ->check(CLI::Range(0, 1'000'000))
+        ->capture_default_str();
+    command.add_option("--wait", request.wait_seconds, "Give nodes this long to join")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0.0, 1e9).description(""));
+  }
+
   void add_submit() {
     CLI::App& command = with_cluster(add("submit", "Run a job", "raylite submit mnist --workers 2 --set train.batch=64",
                                          [this] { return submit(common_, submit_); }));
@@ -154,7 +194,7 @@ class CommandLine {
         add("predict", "Label images or rows with a run's model",
             "raylite predict runs/flowers-3f9a1c rose.jpg garden/", [this] { return predict(common_, run_, files_); });
     labelling.add_option("RUN", run_, "A run folder")->required();
-    labelling.add_option("FILE", files_, "JPEG or PNG files, or folders of them")->required();
+    labelling.add_option("FILE", files_, "Images or tables, or folders of them")->required();
     CLI::App& exporting =
         add("export", "Write a run's model for Keras", "raylite export runs/flowers-3f9a1c flowers.keras",
             [this] { return export_model(common_, run_, files_.at(0)); });
@@ -168,6 +208,8 @@ class CommandLine {
   Common common_;
   StartArguments start_;
   SubmitArguments submit_;
+  RunArguments launch_;
+  UpArguments up_;
   std::string job_id_;
   std::string script_;
   std::string run_;
@@ -183,7 +225,8 @@ int main(int argc, char** argv) {
   if (!environment_variable(scheduler::Assignment::marker_variable)) return cli::CommandLine().run(argc, argv);
   try {
     Runtime runtime(argc, argv);  // An agent started this process: as a worker, which stays in here, or as a driver.
-    return trainer::drive(runtime);
+    return argc > 1 && argv[1] == std::string(launcher::driver_argument) ? launcher::drive(runtime)
+                                                                         : trainer::drive(runtime);
   } catch (const std::exception& error) {
     log::error("{}", error.what());
     return exit_failed;

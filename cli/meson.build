@@ -1,7 +1,9 @@
 cli_sources = files(
+  'allocation.cpp',
   'check_command.cpp',
   'connection.cpp',
   'devices_command.cpp',
+  'host_lists.cpp',
   'job_commands.cpp',
   'main.cpp',
   'model_commands.cpp',
@@ -13,6 +15,7 @@ cli_sources = files(
   'repl/lua_state.cpp',
   'repl/natives.cpp',
   'repl/repl.cpp',
+  'ssh_commands.cpp',
   'status_commands.cpp',
 )
 cli_sources += custom_target(

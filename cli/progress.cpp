@@ -82,10 +82,13 @@ void Progress::show_event(const Event& event) {
   if (event.kind() == "start" && event.has("total_steps")) {
     show_message(describe_start(start_.emplace(event)));
   } else if (event.kind() == "error") {
+    if (event.has("exit_status")) stated_exit_status_ = event.whole("exit_status");
     bar_.clear();
     show_message("error: " + event.text("message"));
-  } else if (event.kind() == "waiting") {
+  } else if (event.kind() == "waiting" || (event.kind() == "restart" && event.has("message"))) {
     show_message(event.text("message"));
+  } else if (event.kind() == "output" && event.has("text")) {
+    show_result(fmt::format("[rank {}] {}", event.whole("rank"), event.text("text")));
   } else if (start_ && event.kind() == "step") {
     show_step(event);
   } else if (start_ && event.kind() == "eval") {

@@ -26,6 +26,8 @@ class Progress {
 
   /// Its kind; empty before the first.
   const std::string& last_event() const { return last_event_; }
+  /// Of the command that failed, under `raylite run`.
+  std::optional<int> stated_exit_status() const { return stated_exit_status_; }
 
  private:
   void show_event(const Event& event);
@@ -37,6 +39,7 @@ class Progress {
   bool has_bar_;
   std::string bar_;
   std::string last_event_;
+  std::optional<int> stated_exit_status_;
   std::optional<Event> start_;
 };
 

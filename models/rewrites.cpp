@@ -76,6 +76,17 @@ void sparse_gradient_behind_pool(Graph& graph) {
   });
 }
 
+void embed_gradient_in_place(Graph& graph) {
+  for_each_pair<ops::Paste, ops::EmbedGradient>(graph, [](Op& first, Op& second) -> Op* {
+    const auto& paste = std::get<ops::Paste>(first);
+    auto& embed = std::get<ops::EmbedGradient>(second);
+    if (paste.from.pixels != 1 || paste.to.pixels != 1) return nullptr;
+    embed.output_gradient = paste.input;
+    for (ops::Lookup& lookup : embed.lookups) lookup.column -= paste.at.channels;
+    return &first;
+  });
+}
+
 void reload_samples(Graph& graph) {
   auto* last = graph.ops.empty() ? nullptr : std::get_if<ops::ConvolveGradient>(&graph.ops.back());
   const auto found =

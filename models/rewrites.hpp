@@ -16,6 +16,9 @@ void activate_in_epilogue(Graph& graph);
 /// A max-pool passes its gradient to one cell of each window, so the convolution before it need visit only those.
 void sparse_gradient_behind_pool(Graph& graph);
 
+/// Embeddings take their gradient from where it lies in that of a concatenation.
+void embed_gradient_in_place(Graph& graph);
+
 /// A first convolution's gradient loads the samples again, so that they need not be kept as floats in between.
 void reload_samples(Graph& graph);
 

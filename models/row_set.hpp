@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <span>
@@ -13,27 +14,31 @@ class RowSet {
   void reset(size_t most) {
     const size_t size = std::bit_ceil(3 * most + 2);
     shift_ = 64 - std::countr_zero(size);
-    places_.assign(size, -1);
-    rows_.clear();
+    places_.assign(size, UINT32_MAX);
+    rows_.resize(most + 1);
+    count_ = 0;
   }
 
+  /// Whether a row is new is a coin toss, so no branch depends on it.
   int32_t place_of(uint32_t row) {
+    rows_[count_] = row;
     for (size_t at = row * golden_ratio >> shift_;; at = (at + 1) & (places_.size() - 1)) {
-      if (places_[at] < 0) {
-        places_[at] = static_cast<int32_t>(rows_.size());
-        rows_.push_back(row);
-      }
-      if (rows_[places_[at]] == row) return places_[at];
+      const uint32_t place = std::min(places_[at], count_);
+      if (rows_[place] != row) continue;
+      places_[at] = place;
+      count_ += place == count_ ? 1 : 0;
+      return static_cast<int32_t>(place);
     }
   }
 
-  std::span<const uint32_t> rows() const { return rows_; }
+  std::span<const uint32_t> rows() const { return {rows_.data(), count_}; }
 
  private:
   static constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
 
   int shift_ = 0;
-  std::vector<int32_t> places_;
+  uint32_t count_ = 0;
+  std::vector<uint32_t> places_;
   std::vector<uint32_t> rows_;
 };
 

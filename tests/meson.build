@@ -7,6 +7,7 @@ test_files = [
   'cluster/elastic',
   'cluster/failures',
   'cluster/jobs',
+  'cluster/launcher',
   'cluster/network',
   'cluster/nodes',
   'cluster/own_data',

@@ -55,6 +55,7 @@ class Cpu final : public graph::Backend {
       graph::activate_in_epilogue<ops::Normalize>(graph);
       graph::activate_in_epilogue<ops::Combine>(graph);
       graph::sparse_gradient_behind_pool(graph);
+      graph::embed_gradient_in_place(graph);
       graph::reload_samples(graph);
     }
     std::vector<Stage> stages;

@@ -3,17 +3,15 @@
 #include "models/cpu/embedding.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "models/cpu/kernels.hpp"
 
 namespace raylite::cpu {
 namespace {
 
-using Lookups = std::span<const ops::Lookup>;
-
-constexpr size_t samples_ahead = 2;
-constexpr size_t rows_ahead = 16;
+/// Their outputs stay in the second-level cache.
+constexpr size_t samples_at_a_time = 256;
+constexpr size_t rows_ahead = 24;
 constexpr size_t floats_in_a_line = 16;
 
 void prefetch(const float* row, size_t width) {
@@ -30,33 +28,47 @@ void prefetch(const float* row, size_t width) {
   }
 }
 
-[[gnu::always_inline]] inline void add_scaled(const float* __restrict from, float factor, size_t width,
+/// The samples of a pass, whose ids lie `ids_per_sample` apart and whose outputs `width`.
+struct Pass {
+  size_t samples;
+  const int32_t* ids;
+  size_t ids_per_sample;
+  size_t width;
+};
+
+[[gnu::always_inline]] inline void add_scaled(const float* __restrict from, float factor, auto width,
                                               float* __restrict to) {
-  with_width(width, [&](auto known) {
-    for (size_t i = 0; i < known; ++i) to[i] += factor * from[i];
+  for (size_t i = 0; i < width; ++i) to[i] += factor * from[i];
+}
+
+// These two take one table through all samples, so that its busiest rows stay in cache.
+
+RAYLITE_FOR_EACH_CPU void embed(const ops::Lookup lookup, const Pass pass, const float* table, float* outputs) {
+  with_width(lookup.width, [&](auto width) {
+    for (size_t sample = 0; sample < pass.samples; ++sample) {
+      const int32_t* ids = pass.ids + sample * pass.ids_per_sample;
+      const int32_t* later = pass.ids + std::min(sample + rows_ahead, pass.samples - 1) * pass.ids_per_sample;
+      const auto [count, share] = lookup.ids_in(ids);
+      for (uint32_t slot = lookup.first_slot; slot < lookup.first_slot + count; ++slot) {
+        prefetch(table + width * std::max(later[slot], 0), width);
+        add_scaled(table + width * ids[slot], share, width, outputs + sample * pass.width + lookup.column);
+      }
+    }
   });
 }
 
-RAYLITE_FOR_EACH_CPU void embed(Lookups lookups, const float* weights, const int32_t* ids, const int32_t* later_ids,
-                                float* output) {
-  for (const ops::Lookup& lookup : lookups) {
-    const float* table = weights + lookup.first_weight;
-    const auto [count, share] = lookup.ids_in(ids);
-    for (uint32_t slot = lookup.first_slot; slot < lookup.first_slot + count; ++slot) {
-      prefetch(table + size_t{lookup.width} * std::max(later_ids[slot], 0), lookup.width);
-      add_scaled(table + size_t{lookup.width} * ids[slot], share, lookup.width, output + lookup.column);
+RAYLITE_FOR_EACH_CPU void spread_gradient(const ops::Lookup lookup, const Pass pass, const int32_t* places,
+                                          const float* gradients, float* values) {
+  with_width(lookup.width, [&](auto width) {
+    for (size_t sample = 0; sample < pass.samples; ++sample) {
+      const size_t first = sample * pass.ids_per_sample;
+      const auto [count, share] = lookup.ids_in(pass.ids + first);
+      prefetch(gradients + std::min(sample + rows_ahead, pass.samples - 1) * pass.width + lookup.column, width);
+      for (uint32_t slot = lookup.first_slot; slot < lookup.first_slot + count; ++slot)
+        add_scaled(gradients + sample * pass.width + lookup.column, share, width,
+                   values + width * places[first + slot]);
     }
-  }
-}
-
-RAYLITE_FOR_EACH_CPU void spread_gradient(Lookups lookups, graph::Touched touched, const int32_t* ids,
-                                          const int32_t* places, const float* gradient, float* values) {
-  for (const ops::Lookup& lookup : lookups) {
-    float* table = values + touched.part(lookup.table).first_value;
-    const auto [count, share] = lookup.ids_in(ids);
-    for (uint32_t slot = lookup.first_slot; slot < lookup.first_slot + count; ++slot)
-      add_scaled(gradient + lookup.column, share, lookup.width, table + size_t{lookup.width} * places[slot]);
-  }
+  });
 }
 
 RAYLITE_FOR_EACH_CPU void gather(const float* table, size_t width, std::span<const uint32_t> rows, size_t count,
@@ -98,26 +110,29 @@ void optimize_rows(const maths::UpdateRule& rule, maths::Pace pace, const TableS
   }
 }
 
-RowKernel bind(const ops::Embed& op, const Bindings& bindings) {
-  return {[op, memory = bindings.memory, weights = bindings.address(op.tables),
-           outputs = Rows(bindings, op.output)](Row row) {
-    const size_t later = std::min<size_t>(row.index + samples_ahead, memory.pass->rows - 1);
-    std::ranges::fill(outputs[row], 0.0F);
-    embed(op.lookups, weights, memory.ids + row.index * op.ids_per_sample, memory.ids + later * op.ids_per_sample,
-          outputs[row].data());
-  }};
+graph::Launch bind(const ops::Embed& op, const Bindings& bindings) {
+  return [op, memory = bindings.memory, weights = bindings.address(op.tables), outputs = bindings.address(op.output),
+          width = bindings[op.output].elements] {
+    share_out(memory.pass->rows, [&](size_t first, size_t last, int) {
+      for (; first < last; first += samples_at_a_time) {
+        const Pass pass{std::min(samples_at_a_time, last - first), memory.ids + first * op.ids_per_sample,
+                        op.ids_per_sample, width};
+        std::fill_n(outputs + first * width, pass.samples * width, 0.0F);
+        for (const ops::Lookup& lookup : op.lookups)
+          embed(lookup, pass, weights + lookup.first_weight, outputs + first * width);
+      }
+    });
+  };
 }
 
 /// Each thread has its own tables, so that no two add to one row.
 graph::Launch bind(const ops::EmbedGradient& op, const Bindings& bindings) {
-  return [op, memory = bindings.memory, gradients = Rows(bindings, op.output_gradient),
-          values = bindings.address(op.row_gradients)] {
+  return [op, memory = bindings.memory, gradients = bindings.address(op.output_gradient),
+          width = bindings[op.output_gradient].elements, values = bindings.address(op.row_gradients)] {
+    const Pass pass{static_cast<size_t>(memory.pass->rows), memory.ids, op.ids_per_sample, width};
     share_out(op.lookups.size(), [&](size_t first, size_t last, int) {
-      for (Row row{0, 0}; std::cmp_less(row.index, memory.pass->rows); ++row.index) {
-        spread_gradient(Lookups(op.lookups).subspan(first, last - first), memory.touched,
-                        memory.ids + row.index * op.ids_per_sample, memory.places + row.index * op.ids_per_sample,
-                        gradients[row].data(), values);
-      }
+      for (const ops::Lookup& lookup : std::span(op.lookups).subspan(first, last - first))
+        spread_gradient(lookup, pass, memory.places, gradients, values + memory.touched.part(lookup.table).first_value);
     });
   };
 }

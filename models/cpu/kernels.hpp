@@ -88,7 +88,7 @@ graph::Launch bind(const ops::Multiply& op, const Bindings& bindings);
 graph::Launch bind(const ops::MultiplyGradient& op, const Bindings& bindings);
 
 // embedding.cpp
-RowKernel bind(const ops::Embed& op, const Bindings& bindings);
+graph::Launch bind(const ops::Embed& op, const Bindings& bindings);
 graph::Launch bind(const ops::EmbedGradient& op, const Bindings& bindings);
 graph::Launch bind(const ops::ClearRows& op, const Bindings& bindings);
 graph::Launch bind(const ops::PlaceRows& op, const Bindings& bindings);

@@ -41,6 +41,7 @@ std::string require_token(const Home& home, const ClusterChoice& choice) {
 std::optional<Access> find_cluster(const Home& home, const ClusterChoice& choice) {
   auto resident = home.resident(Role::agent);
   if (!resident) resident = home.resident(Role::head);
+  if (const auto remote = resident ? std::nullopt : home.remote_cluster()) resident = {0, remote->access};
   const auto named = choice.address.empty() ? environment_variable("RAYLITE_ADDRESS") : choice.address;
   if (!named) return resident ? std::optional(resident->access) : std::nullopt;
 

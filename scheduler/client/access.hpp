@@ -14,7 +14,7 @@ struct ClusterChoice {
 std::optional<std::string> find_token(const Home& home, const ClusterChoice& choice);
 std::string require_token(const Home& home, const ClusterChoice& choice);
 
-/// Nothing if no cluster was named and none runs in this home.
+/// Nothing if no cluster was named and none runs in this home or was brought up from it.
 std::optional<Access> find_cluster(const Home& home, const ClusterChoice& choice = {});
 
 /// What the agent that started this process told it, if one did. Call it once.

@@ -40,4 +40,15 @@ std::optional<Resident> Home::resident(Role role) const {
   return wire::decode<Resident>(read_file(file_of(role, "state")));
 }
 
+void Home::remember(const std::optional<RemoteCluster>& cluster) const {
+  make_folder(folder_);
+  cluster ? write_file(folder_ / "up.state", wire::encode(*cluster), private_file)
+          : static_cast<void>(fs::remove(folder_ / "up.state"));
+}
+
+std::optional<RemoteCluster> Home::remote_cluster() const {
+  if (!fs::exists(folder_ / "up.state")) return std::nullopt;
+  return wire::decode<RemoteCluster>(read_file(folder_ / "up.state"));
+}
+
 }  // namespace raylite::scheduler

@@ -17,6 +17,14 @@ struct Resident {
   RAYLITE_FIELDS(pid, access)
 };
 
+/// One that `raylite up` started on other machines.
+struct RemoteCluster {
+  Access access;
+  std::string ssh;
+  std::vector<std::string> hosts;  ///< The head's is first.
+  RAYLITE_FIELDS(access, ssh, hosts)
+};
+
 /// The folder that holds one node's state.
 class Home {
  public:
@@ -38,6 +46,9 @@ class Home {
   bool is_claimed(Role role) const;
   void announce(Role role, const Access& access) const;
   std::optional<Resident> resident(Role role) const;
+
+  void remember(const std::optional<RemoteCluster>& cluster) const;
+  std::optional<RemoteCluster> remote_cluster() const;
 
  private:
   fs::path file_of(Role role, std::string_view extension) const;

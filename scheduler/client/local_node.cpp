@@ -86,7 +86,7 @@ bool stop_node(const Home& home) {
 }
 
 PrivateCluster::PrivateCluster(NodeOptions options) : home_(make_temporary_folder()) {
-  options.token = wire::ClusterKey::new_token();
+  if (options.head_address.empty()) options.token = wire::ClusterKey::new_token();
   options.head_port = 0;
   options.ends_with_caller = true;
   try {

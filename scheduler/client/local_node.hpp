@@ -47,7 +47,8 @@ void end_all(std::vector<Process>& processes);
 /// Ends the home's node, and the whole cluster if its head is there. False if nothing was running.
 bool stop_node(const Home& home);
 
-/// A cluster of one node in a temporary home, which ends with this object or with the thread that made it.
+/// A node in a temporary home, which ends with this object or with the thread that made it. Unless it joins a head, it
+/// has its own.
 class PrivateCluster {
  public:
   explicit PrivateCluster(NodeOptions options = {});
@@ -56,6 +57,8 @@ class PrivateCluster {
   ~PrivateCluster();
 
   const Access& access() const { return access_; }
+  /// Until its head ends it.
+  void wait() { processes_.back().wait(); }
 
  private:
   Home home_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <utility>
 
 #include "base/error.hpp"
@@ -15,26 +16,33 @@ Order::Order(size_t size, uint64_t seed, bool shuffled)
   if (size > UINT32_MAX) throw Error("{} samples are over the limit of {}", size, UINT32_MAX);
 }
 
-/// A Feistel network, which is a permutation whatever its round function is.
-uint32_t Order::permute(uint32_t value, int64_t epoch) const {
+/// A Feistel network, which is a permutation whatever its round function is. One value's rounds would wait for each
+/// other, so each round takes all values.
+void Order::permute(std::span<uint32_t> values, int64_t epoch) const {
   const uint32_t mask = (1U << half_bits_) - 1;
-  uint32_t left = value >> half_bits_;
-  uint32_t right = value & mask;
   for (uint64_t round = 0; round < 6; ++round) {
-    const auto mixed = philox2x64_R(7, {{round << 32 | right, static_cast<uint64_t>(epoch)}}, {{seed_}});
-    left = std::exchange(right, left ^ (static_cast<uint32_t>(mixed.v[0]) & mask));
+    for (uint32_t& value : values) {
+      const uint32_t right = value & mask;
+      const auto mixed = philox2x64_R(7, {{round << 32 | right, static_cast<uint64_t>(epoch)}}, {{seed_}});
+      value = right << half_bits_ | ((value >> half_bits_) ^ (static_cast<uint32_t>(mixed.v[0]) & mask));
+    }
   }
-  return left << half_bits_ | right;
 }
 
 std::vector<uint32_t> Order::at(int64_t epoch, Range positions) const {
-  std::vector<uint32_t> samples;
-  samples.reserve(positions.size());
-  for (size_t position = positions.first; position < std::min(positions.last, size_); ++position) {
-    auto sample = static_cast<uint32_t>(position);
-    // The network covers a power of four. Following its cycle back into range keeps it a permutation.
-    for (bool again = shuffled_; again; again = sample >= size_) sample = permute(sample, epoch);
-    samples.push_back(sample);
+  std::vector<uint32_t> samples(std::min(positions.last, size_) - std::min(positions.first, size_));
+  std::iota(samples.begin(), samples.end(), positions.first);
+  std::vector<uint32_t> places(shuffled_ ? samples.size() : 0);
+  std::iota(places.begin(), places.end(), 0);
+  // The network covers a power of four. Following its cycle back into range keeps it a permutation.
+  for (std::vector values = samples; !places.empty();) {
+    permute(std::span(values).first(places.size()), epoch);
+    size_t left = 0;
+    for (size_t at = 0; at < places.size(); ++at) {
+      samples[places[left] = places[at]] = values[left] = values[at];
+      left += values[at] >= size_ ? 1 : 0;
+    }
+    places.resize(left);
   }
   return samples;
 }

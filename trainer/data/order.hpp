@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace raylite::data {
@@ -27,7 +28,7 @@ class Order {
   std::vector<uint32_t> at(int64_t epoch, Range positions) const;
 
  private:
-  uint32_t permute(uint32_t value, int64_t epoch) const;
+  void permute(std::span<uint32_t> values, int64_t epoch) const;
 
   size_t size_;
   uint64_t seed_;

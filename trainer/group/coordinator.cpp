@@ -27,7 +27,7 @@ void Coordinator::hire(std::span<Slot* const> slots, double wait_seconds) {
   if (slots.size() == 1 && id.empty()) id = random_hex(8);
   const auto handles = actors::spawn(
       {actors::class_of<GroupMember>().name,
-       actors::encode_constructor<GroupMember>(options_.gpus > 0),
+       actors::encode_constructor<GroupMember>(options_.gpus > 0 && options_.computes_on_gpus),
        static_cast<int>(slots.size()),
        slots[0]->number,
        {},

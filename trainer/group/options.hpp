@@ -22,6 +22,7 @@ struct GroupOptions {
   int max_restarts = 3;
   int cpus = 1;  ///< For each worker, as are `gpus`.
   int gpus = 0;
+  bool computes_on_gpus = true;  ///< If not, the workers only hold them, for programs that they start.
   scheduler::Placement placement = scheduler::Placement::pack;
   double wait_seconds = 0;
   CollectiveKind collective = CollectiveKind::automatic;

@@ -1,0 +1,10 @@
+# find_package(raylite) gives the target raylite::raylite.
+include(CMakeFindDependencyMacro)
+find_dependency(PkgConfig)
+set(ENV{PKG_CONFIG_PATH} "${CMAKE_CURRENT_LIST_DIR}/../../pkgconfig:$ENV{PKG_CONFIG_PATH}")
+pkg_check_modules(raylite REQUIRED IMPORTED_TARGET raylite)
+if(NOT TARGET raylite::raylite)
+  add_library(raylite::raylite INTERFACE IMPORTED)
+  target_link_libraries(raylite::raylite INTERFACE PkgConfig::raylite)
+  target_compile_features(raylite::raylite INTERFACE cxx_std_20)
+endif()
