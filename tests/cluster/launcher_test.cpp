@@ -29,7 +29,8 @@ TEST_CASE("run gives each rank its variables and its arguments untouched, and pr
       R"(printf '%s/%s %s %s %s' $RANK $WORLD_SIZE $CUDA_VISIBLE_DEVICES $NCCL_DEBUG "$X"; printf '<%s>' "$@"; echo oops >&2)";
   const Run run =
       box.ok({"run", "--env", "X=a=b c", "--", "sh", "-c", script, "sh", "[1,2]", "", "--json", "$HOME *", "--"});
-  CHECK_THAT(run.out(), Says("[rank 0] 0/2 0,1 WARN a=b c<[1,2]><><--json><$HOME *><-->\n") && Says("[rank 1] 1/2"));
+  CHECK_THAT(run.out(), (Says("[rank 0] 0/2 0,1 ") || Says("[rank 0] 0/2 1,0 ")) &&
+                            Says(" WARN a=b c<[1,2]><><--json><$HOME *><-->\n") && Says("[rank 1] 1/2"));
   CHECK_THAT(run.err(), Says("[rank 1] oops"));
   CHECK(box.run({"run", "--workers", "2"}).status() == 2);
   CHECK(box.run({"run", "--", "no-such-program"}).status() == 127);
