@@ -69,7 +69,7 @@ def tensorflow_step(rows: list[int], width: int, hidden: list[int], threads: int
     variables = [wide, deep, *(variable.value for variable in stack.weights + linear.weights)]
     optimizer = tf.compat.v1.train.AdagradOptimizer(0.01)  # Keras 3's would update every row.
 
-    @tf.function  # type: ignore[misc]
+    @tf.function
     def step(numbers: tf.Tensor, ids: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:
             inputs = tf.concat([numbers, tf.reshape(tf.gather(deep, ids), (-1, width * len(rows)))], 1)
