@@ -45,7 +45,7 @@ std::string_view CsvLines::next_line() {
         continue;
       }
     }
-    if (end != block_.end() && *end++ == '\r' && end != block_.end() && *end == '\n') ++end;
+    if (end != block_.end()) end += std::string_view(end, block_.end()).starts_with("\r\n") ? 2 : 1;
     position_ = end - block_.begin();
     return {start, end};
   }

@@ -48,7 +48,7 @@ void Child::pass_on(bool ends) {
 
 std::optional<ExitStatus> Child::attend(Clock::time_point until) {
   for (;;) {
-    const auto status = process_.poll();
+    auto status = process_.poll();
     const bool has_output = is_readable(output_.reader.get(), status ? 0 : 10);
     if (has_output) unfinished_line_ += read_some(output_.reader.get());
     pass_on(status && !has_output);
