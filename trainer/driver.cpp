@@ -90,7 +90,7 @@ class Driver {
                               ? std::optional(fmt::format("{}, and no other had its state", error.what()))
                               : lost_server();
         if (!loss) throw;
-        if (furthest_step_ > furthest_before) restarts = 0;
+        if (furthest_step_ > furthest_before || saved_step_ > plan_.first_step) restarts = 0;
         if (restarts >= max_job_restarts || !stop_reason_.empty())
           throw Error("giving up after {} without progress: {}", counted(restarts, "restart"), *loss);
         restart_reason_ = *loss;

@@ -59,7 +59,8 @@ void check_each_sample_once_an_epoch(const Sandbox& box, Run& run) {
 }
 
 /// Some come in pairs, so that they hit a group that is still changing, or take all of it.
-void kill_at_random(Sandbox& box, const Run& run, int kills) {
+/// After each, it waits for an event that shows `progress`.
+void kill_at_random(Sandbox& box, const Run& run, int kills, std::string_view progress = "step") {
   Random random(kills);
   while (kills > 0) {
     Json actors = box.status()["actors"];
@@ -73,7 +74,7 @@ void kill_at_random(Sandbox& box, const Run& run, int kills) {
     kills -= killed;
     if (killed == 0) continue;
     run.await("resize", [&](const Json&) { return run.events("resize").size() > resizes; });
-    run.await("step", [&](const Json& step) { return step["time"] > run.events("resize").back()["time"]; });
+    run.await(progress, [&](const Json& event) { return event["time"] > run.events("resize").back()["time"]; });
   }
 }
 
@@ -96,7 +97,7 @@ TEST_CASE("the same holds with parameter servers that are killed too, with stale
                                                  GENERATE("train.staleness=0", "train.staleness=3"), "--set",
                                                  "train.checkpoint_every=20"});
   run.event("step");
-  kill_at_random(box, run, 20);
+  kill_at_random(box, run, 20, "checkpoint");
   check_each_sample_once_an_epoch(box, run);
 }
 

@@ -12,7 +12,7 @@ TEST_CASE("check names a slow pair of nodes, and an unreachable one") {
   Hosts hosts(3);
   hosts[0].start_head({"--host", Hosts::address(0)});
   for (const int host : {1, 2}) hosts[host].join(hosts[0], {});
-  hosts.shell(2, "tc qdisc add dev wire root tbf rate 100mbit burst 64kb latency 100ms");
+  hosts.shell(2, "tc qdisc add dev wire root tbf rate 40mbit burst 64kb latency 100ms");
   const Json report = hosts[0].ok({"check", "--json"}).json();
   CHECK(report["allreduce"]["transport"] == "ring");
   REQUIRE(report["pairs"].size() == 6);
