@@ -64,12 +64,13 @@ TEST_CASE_METHOD(WithRuntime, "a killed or stopped peer gives every other rank a
                      .collective = GENERATE(CollectiveKind::shared_memory, CollectiveKind::ring),
                      .collective_timeout = 2s});
   const auto sum_until_it_fails = [](Rank& rank, int signal, const std::string& folder) {
-    if (rank.index() == 2) std::thread([signal] { std::this_thread::sleep_for(30ms), raise(signal); }).detach();
-    for (bool is_right = true;;) {
+    for (bool is_right = true, is_doomed = rank.index() == 2;;) {
       try {
         std::vector<int> ones(500'000, 1);
         rank.collectives().allreduce(ones);
         is_right = is_right && std::ranges::count(ones, 4) == std::ssize(ones);
+        if (std::exchange(is_doomed, false))  // Only now is the group sure to have formed.
+          std::thread([signal] { std::this_thread::sleep_for(30ms), raise(signal); }).detach();
       } catch (const CollectiveError&) {
         write_file(fmt::format("{}/verdict{}", folder, rank.index()), is_right ? "right" : "wrong");
         throw;
