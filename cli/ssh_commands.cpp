@@ -10,6 +10,7 @@
 #include "cli/commands.hpp"
 #include "cli/host_lists.hpp"
 #include "cli/output.hpp"
+#include "trainer/group/event.hpp"
 
 namespace raylite::cli {
 namespace {
@@ -46,9 +47,10 @@ std::string run_on(const std::string& ssh, const std::string& host, const std::s
   }
   const std::string_view all = trim(said);
   std::string last(all.substr(all.rfind('\n') + 1));
-  if (const ExitStatus status = process.wait(); status.code != 0)
-    throw Error("{}: {}", host, last.empty() ? "ssh " + status.description : last);
-  return last;
+  const ExitStatus status = process.wait();
+  if (status.code == 0) return last;
+  if (const auto event = Event::from_json(last)) last = event->text("message");
+  throw Error("{}: {}", host, last.empty() ? "ssh " + status.description : last);
 }
 
 /// Returns the failures.
@@ -94,12 +96,6 @@ std::vector<Host> hosts_in(const UpArguments& arguments) {
   throw UsageError("name the hosts with --hosts, --hostfile or TF_CONFIG");
 }
 
-std::string reason_in(const std::string& failure) {
-  const size_t start = failure.find('{');
-  const Json event = Json::parse(failure.substr(std::min(start, failure.size())), nullptr, false);
-  return event.is_object() ? failure.substr(0, start) + event.value("message", "") : failure;
-}
-
 }  // namespace
 
 int up(const Common& common, const UpArguments& arguments) {
@@ -131,7 +127,6 @@ int up(const Common& common, const UpArguments& arguments) {
     });
   if (!failures.empty() || is_readable(signals.fd())) {
     if (!cluster.hosts.empty()) std::ranges::move(stop_all(cluster), std::back_inserter(failures));
-    std::ranges::transform(failures, failures.begin(), reason_in);
     throw Error("the cluster was not started. {}", failures.empty() ? "It was interrupted." : join(failures, "\n"));
   }
 

@@ -83,9 +83,10 @@ int count_classes(const Job& job, const data::Catalog& train, const data::Record
 }
 
 void check_classes(const Job& job, const Model& model) {
-  const int outputs = graph::build(model).outputs.classes();
   const auto classes = std::ssize(job.data.class_names);
-  if (classes == 0 || classes == outputs) return;
+  if (classes == 0) return;
+  const int outputs = graph::build(model).outputs.classes();
+  if (classes == outputs) return;
   const auto mismatch = fmt::format(
       "the model tells {} classes apart, and the data has {}; set model.classes = \"auto\"", outputs, classes);
   if (classes > outputs) throw UsageError("{}", mismatch);

@@ -11,7 +11,7 @@ namespace {
 using Json = nlohmann::json;
 
 /// The fields that fitting leaves.
-void for_each_field(Category& category, const auto& field) {
+void for_each_field(auto& category, const auto& field) {
   field("name", category.name);
   field("vocabulary", category.vocabulary);
   field("separator", category.separator);
@@ -61,7 +61,7 @@ std::string Encoding::describe() const {
 
 std::string Encoding::to_json() const {
   Json list = Json::array();
-  for (Category category : categories) {
+  for (const Category& category : categories) {
     Json& entry = list.emplace_back(Json{{"dim", category.dim.value()}});
     if (category.hash) entry["hash"] = *category.hash;
     for_each_field(category, [&](const char* key, const auto& value) {

@@ -121,7 +121,7 @@ GroupOptions staff(const Request& request, const std::vector<scheduler::NodeInfo
   const bool has_gpus = std::ranges::any_of(nodes, [](const auto& node) { return node.capacity.gpus > 0; });
   const int gpus = request.gpus_per_worker.value_or(has_gpus ? 1 : 0);
   int room = 0;
-  for (const auto& node : nodes) room += gpus == 0 ? 0 : node.free.gpus / gpus;
+  for (const auto& node : nodes) room += gpus == 0 ? 0 : node.free.room_for({.gpus = gpus}, INT32_MAX);
   const int by_default = std::max(room, 1);
   return {.workers = request.most_workers > 0 ? request.most_workers : by_default,
           .min_workers = request.least_workers > 0 ? request.least_workers : by_default,
