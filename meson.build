@@ -18,6 +18,18 @@ add_project_arguments(
 root = include_directories('.')
 embed = find_program('scripts/embed.py')
 json = dependency('nlohmann_json')
+
+# conda-forge lacks some small libraries. Where a header is missing, Meson fetches the source that subprojects/ names.
+small_libraries = {}
+foreach name, header : {'libcsv': 'csv.h', 'protozero': 'protozero/pbf_reader.hpp', 'random123': 'Random123/threefry.h'}
+  if not compiler.has_header(header)
+    small_libraries += {name: subproject(name).get_variable('dep')}
+  endif
+endforeach
+csv = 'libcsv' in small_libraries ? small_libraries['libcsv'] : compiler.find_library('csv')
+protozero = small_libraries.get('protozero', [])
+random123 = small_libraries.get('random123', [])
+
 programs_folder = get_option('libexecdir') / 'raylite'
 
 subdir('base')
@@ -61,7 +73,7 @@ if nvcc.found()
 endif
 
 if cuda.found()
-  gpu_host_code = static_library('gpu_host_code', cuda_device_sources, nccl_sources, cuda_backend_sources, dependencies: [base_dep, cuda])
+  gpu_host_code = static_library('gpu_host_code', cuda_device_sources, nccl_sources, cuda_backend_sources, dependencies: [base_dep, random123, cuda])
   # Meson's own CUDA support does not follow headers.
   gpu_kernels = custom_target(
     input: 'models/cuda/launch.cu',

@@ -29,5 +29,5 @@ cli_dependencies = [
   json,
   dependency('CLI11'),
   dependency('libedit', include_type: 'system'),
-  dependency('lua5.4-c++', include_type: 'system'),
+  dependency('lua5.4-c++', 'lua', include_type: 'system'),
 ]

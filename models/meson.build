@@ -1,4 +1,3 @@
-compiler.has_header('Random123/threefry.h', required: true)
 highway = dependency('libhwy', include_type: 'system')
 
 cpu_kernels = static_library(
@@ -29,7 +28,7 @@ cpu_kernels = static_library(
     '-DHWY_DISABLED_TARGETS=((HWY_AVX3-1)|HWY_SSE4|HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)',
   ],
   override_options: ['optimization=3'],
-  dependencies: [base_dep, highway, dependency('openmp'), compiler.find_library('dnnl')],
+  dependencies: [base_dep, random123, highway, dependency('openmp'), compiler.find_library('dnnl')],
 )
 
 models = static_library(
@@ -61,9 +60,9 @@ models = static_library(
   'update.cpp',
   'wide_deep.cpp',
   link_with: cpu_kernels,
-  dependencies: [base_dep, json, dependency('hdf5', language: 'cpp', include_type: 'system'), dependency('libzip')],
+  dependencies: [base_dep, random123, json, dependency('hdf5', language: 'cpp', include_type: 'system'), dependency('libzip')],
 )
-models_dep = declare_dependency(link_with: [models, cpu_kernels], dependencies: base_dep)
+models_dep = declare_dependency(link_with: [models, cpu_kernels], dependencies: [base_dep, random123])
 
 cuda_backend_sources = files(
   'cuda/backend.cpp',

@@ -68,7 +68,7 @@ tests = executable(
   test_sources,
   cpp_pch: 'support/precompiled.hpp',
   link_whole: test_main,
-  dependencies: [trainer_dep, node_dep, catch, json, highway, httplib, dependency('libpng')],
+  dependencies: [trainer_dep, node_dep, catch, json, highway, httplib, protozero, dependency('libpng')],
   override_options: ['optimization=1'],
 )
 

@@ -11,7 +11,6 @@ worker_group = static_library(
 )
 worker_group_dep = declare_dependency(link_with: worker_group, dependencies: [actors_dep, collectives_dep])
 
-compiler.has_header('protozero/pbf_reader.hpp', required: true)
 data = static_library(
   'data',
   'data/augment.cpp',
@@ -41,7 +40,9 @@ data = static_library(
   dependencies: [
     actors_dep,
     json,
-    compiler.find_library('csv'),
+    csv,
+    protozero,
+    random123,
     dependency('libcurl'),
     dependency('libisal'),
     dependency('libpng'),
@@ -96,6 +97,6 @@ trainer = static_library(
   'trained_model.cpp',
   'trainee.cpp',
   builtin_files,
-  dependencies: [worker_group_dep, data_dep, models_dep, dependency('tomlplusplus', include_type: 'system')],
+  dependencies: [worker_group_dep, data_dep, models_dep, protozero, dependency('tomlplusplus', include_type: 'system')],
 )
 trainer_dep = declare_dependency(link_with: trainer, dependencies: [worker_group_dep, data_dep, models_dep])

@@ -1,4 +1,4 @@
-// This is Lua's C++ build, whose errors are exceptions and so run destructors.
+// Lua's errors run destructors only in its C++ build, so ours are exceptions until `guarded` has left their frames.
 
 #include "cli/repl/lua_state.hpp"
 

@@ -1,0 +1,30 @@
+# Builds raylite and its tests without root; see docs/installing.md.
+name: raylite
+channels: [conda-forge]
+dependencies:
+  - gxx
+  - meson
+  - pkg-config
+  - zeromq
+  - cppzmq
+  - msgpack-cxx
+  - libsodium
+  - spdlog
+  - onednn
+  - libhwy
+  - cli11
+  - tomlplusplus
+  - nlohmann_json
+  - libcurl
+  - zlib
+  - lua=5.4
+  - libedit
+  - libsqlite
+  - hdf5
+  - libzip
+  - libjpeg-turbo
+  - libpng
+  - isa-l
+  - xxhash
+  - cpp-httplib
+  - catch2
