@@ -82,7 +82,9 @@ Decoded decode_png(std::string_view bytes, const Wanted& wanted) {
     if (rest.copy(reinterpret_cast<char*>(into), count) < count) png_error(source, "it is cut short");
     rest.remove_prefix(count);
   });
+#ifdef PNG_IGNORE_ADLER32
   png_set_option(png, PNG_IGNORE_ADLER32, PNG_OPTION_ON);  // Each chunk has a checksum too.
+#endif
   png_set_compression_buffer_size(png, 1 << 16);
   png_read_info(png, reader.info);
   png_set_expand(png);
