@@ -18,6 +18,7 @@ add_project_arguments(
 root = include_directories('.')
 embed = find_program('scripts/embed.py')
 json = dependency('nlohmann_json')
+httplib = dependency('cpp-httplib', 'httplib', include_type: 'system')
 
 # conda-forge lacks some small libraries. Where a header is missing, Meson fetches the source that subprojects/ names.
 small_libraries = {}
@@ -102,7 +103,6 @@ if cuda.found()
 endif
 
 catch = dependency('catch2', include_type: 'system', required: get_option('tests'))
-httplib = dependency('cpp-httplib', include_type: 'system', required: get_option('tests'))
-if catch.found() and httplib.found()
+if catch.found()
   subdir('tests')
 endif

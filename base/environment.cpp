@@ -1,5 +1,6 @@
 #include "base/environment.hpp"
 
+#include <unistd.h>
 #include <cstdlib>
 
 #include "base/error.hpp"
@@ -11,6 +12,8 @@ std::optional<std::string> environment_variable(const char* name) {
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
 }
+
+bool is_terminal(int fd) { return isatty(fd) != 0 && environment_variable("TERM") != "dumb"; }
 
 fs::path user_folder(const char* variable, const char* xdg_variable, const char* xdg_default) {
   if (const auto folder = environment_variable(variable)) return fs::absolute(*folder);

@@ -10,6 +10,9 @@ namespace raylite {
 /// An empty variable counts as unset.
 std::optional<std::string> environment_variable(const char* name);
 
+/// One that understands escape sequences.
+bool is_terminal(int fd);
+
 /// The folder that `variable` names, or else raylite's own under an XDG base folder.
 fs::path user_folder(const char* variable, const char* xdg_variable, const char* xdg_default);
 

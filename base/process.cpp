@@ -6,9 +6,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <fstream>
+#include <sstream>
 
 #include "base/error.hpp"
 
@@ -99,6 +102,17 @@ Process::Process(const Command& command) {
 
 void Process::signal(int number) const {
   if (!status_) kill(-pid_, number);
+}
+
+bool Process::has_living_group() const {
+  return !status_ && std::any_of(fs::directory_iterator("/proc"), fs::directory_iterator(), [&](const auto& entry) {
+    std::string line;
+    std::getline(std::ifstream(entry.path() / "stat"), line);
+    char state = 0;
+    pid_t parent = 0, group = 0;
+    std::istringstream(line.substr(line.rfind(')') + 1)) >> state >> parent >> group;
+    return group == pid_ && state != 'Z';
+  });
 }
 
 std::optional<ExitStatus> Process::poll() {

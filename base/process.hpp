@@ -43,6 +43,8 @@ class Process {
 
   pid_t pid() const { return pid_; }
   void signal(int number) const;
+  /// Whether it, or anything that it started, still runs.
+  bool has_living_group() const;
 
   /// Once the child has ended, these kill what it left behind and return its status.
   std::optional<ExitStatus> poll();

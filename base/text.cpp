@@ -26,6 +26,20 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view mark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(mark) ? mark.size() : 0);
+}
+
+void take_lines(std::string& text, const std::function<void(std::string_view)>& take) {
+  std::string_view rest = text;
+  for (size_t end = 0; (end = rest.find_first_of("\r\n")) != std::string_view::npos; rest.remove_prefix(end + 1)) {
+    if (end > 0 || rest[0] == '\n') take(rest.substr(0, end));
+    if (rest.substr(end).starts_with("\r\n")) ++end;
+  }
+  text.erase(0, text.size() - rest.size());
+}
+
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(blanks)));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,10 +10,14 @@
 namespace raylite {
 
 std::string_view trim(std::string_view text);
+std::string_view without_byte_order_mark(std::string_view text);
 std::string lower_case(std::string text);
 std::string replace_all(std::string text, std::string_view old, std::string_view with);
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
+
+/// Moves the whole lines from the front of `text` to `take`. A progress bar's carriage return ends a line too.
+void take_lines(std::string& text, const std::function<void(std::string_view)>& take);
 
 /// The number, if the text is one and nothing else.
 std::optional<int> parse_int(std::string_view text);

@@ -1,10 +1,13 @@
 #include "cli/allocation.hpp"
 
+#include <unistd.h>
+
 #include <csignal>
 #include <thread>
 
 #include "base/environment.hpp"
 #include "base/hash.hpp"
+#include "base/log.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "base/wire/codec.hpp"
@@ -28,26 +31,34 @@ fs::path meeting_file(const Task& task) {
   return scheduler::Home::from_environment().folder() / fmt::format("allocation-{}", task.key);
 }
 
-bool eventually(const std::function<bool()>& condition) {
+/// A shell in an allocation has a task's variables, but nobody runs its commands on the other tasks.
+bool is_interactive() { return environment_variable("SLURM_PTY_PORT").has_value(); }
+
+bool eventually(const std::function<bool()>& condition, int wakeup_fd = -1) {
   for (const auto limit = Clock::now() + time_to_meet; !condition(); std::this_thread::sleep_for(20ms)) {
-    if (Clock::now() > limit) return false;
+    if (Clock::now() > limit || is_readable(wakeup_fd)) return false;
   }
   return true;
 }
 
 }  // namespace
 
+std::optional<SlurmJob> SlurmJob::find() {
+  const auto id = environment_variable("SLURM_JOB_ID");
+  if (!id || is_interactive() || isatty(STDIN_FILENO) != 0) return std::nullopt;
+  return SlurmJob{*id, number_in("SLURM_RESTART_COUNT").value_or(0) > 0};
+}
+
 std::optional<Task> Task::find(const scheduler::ClusterChoice& choice) {
   if (!choice.address.empty() || environment_variable("RAYLITE_ADDRESS")) return std::nullopt;
-  Task task{.slurm_job = environment_variable("SLURM_JOB_ID").value_or(""),
-            .is_requeued = number_in("SLURM_RESTART_COUNT").value_or(0) > 0};
+  Task task;
   int local_rank = 0;
   if (const auto size = number_in("OMPI_COMM_WORLD_SIZE")) {  // It comes first, since mpirun may itself use srun.
     task.count = *size;
     task.rank = number_in("OMPI_COMM_WORLD_RANK").value_or(0);
     task.key = key_from({"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"});
     local_rank = number_in("OMPI_COMM_WORLD_LOCAL_RANK").value_or(0);
-  } else {  // A batch script has a SLURM_PROCID too, but no step.
+  } else if (!is_interactive()) {  // A batch script has a SLURM_PROCID too, but no step.
     task.count = number_in("SLURM_STEP_NUM_TASKS").value_or(0);
     task.rank = number_in("SLURM_PROCID").value_or(0);
     task.key = key_from({"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID", "SLURM_RESTART_COUNT"});
@@ -58,7 +69,7 @@ std::optional<Task> Task::find(const scheduler::ClusterChoice& choice) {
   return task.count > 1 ? std::optional(task) : std::nullopt;
 }
 
-std::unique_ptr<scheduler::PrivateCluster> Task::lead() const {
+std::unique_ptr<scheduler::PrivateCluster> Task::lead(int wakeup_fd) const {
   scheduler::NodeOptions options = node;
   options.host = wire::own_external_host();
   auto cluster = std::make_unique<scheduler::PrivateCluster>(options);
@@ -67,10 +78,16 @@ std::unique_ptr<scheduler::PrivateCluster> Task::lead() const {
   write_file(file, wire::encode(cluster->access()), private_file);
   Connection connection(cluster->access());
   ptrdiff_t joined = 0;
-  const bool are_all_there = eventually([&] {
-    joined = std::ssize(connection.head.ask<scheduler::Status>(scheduler::GetStatus{}).nodes);
+  auto time_to_say = Clock::now() + 5s;
+  const auto have_all_joined = [&] {
+    joined = std::ssize(connection.status().nodes);
+    if (joined < count && Clock::now() > time_to_say) {
+      log::info("waiting for {} of the {} tasks", count - joined, count);
+      time_to_say = never;
+    }
     return joined >= count;
-  });
+  };
+  const bool are_all_there = eventually(have_all_joined, wakeup_fd);
   fs::remove(file);
   if (!are_all_there)
     throw Error("only {} of the {} tasks joined the head at {}", joined, count, cluster->access().head_address);

@@ -5,22 +5,28 @@
 
 namespace raylite::cli {
 
+/// The batch job that this command is part of.
+struct SlurmJob {
+  static std::optional<SlurmJob> find();
+
+  std::string id;
+  bool is_requeued = false;
+};
+
 /// One of several copies of this command that srun or mpirun has started. Together they form one cluster, with a node
 /// each.
 struct Task {
   /// Nothing if this is the only one, or a cluster was named.
   static std::optional<Task> find(const scheduler::ClusterChoice& choice);
 
-  /// For rank 0: starts the head, and waits for the others to join.
-  std::unique_ptr<scheduler::PrivateCluster> lead() const;
+  /// For rank 0: starts the head, and waits for the others to join, or for input on `wakeup_fd`.
+  std::unique_ptr<scheduler::PrivateCluster> lead(int wakeup_fd) const;
   /// For the others: serves until the head ends.
   int serve() const;
 
   int rank = 0;
   int count = 0;
   std::string key;  ///< The same for all of them, and for no others.
-  std::string slurm_job;
-  bool is_requeued = false;
   scheduler::NodeOptions node;
 };
 

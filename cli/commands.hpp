@@ -31,6 +31,7 @@ struct SubmitArguments {
   bool print_job = false;
   bool resume = false;
   bool evaluate = false;
+  bool trace = false;
 };
 
 struct RunArguments {
@@ -48,7 +49,7 @@ struct UpArguments {
 
 // ssh_commands.cpp
 int up(const Common& common, const UpArguments& arguments);
-int down(const Common& common);
+int down(const Common& common, bool forgets);
 
 // node_commands.cpp
 int start(const Common& common, StartArguments arguments);
@@ -71,9 +72,16 @@ int repl(const Common& common, const std::string& script);
 int predict(const Common& common, const std::string& run, const std::vector<std::string>& paths);
 int export_model(const Common& common, const std::string& run, const std::string& file);
 
-// job_commands.cpp
+// dashboard/server.cpp
+int dashboard(const Common& common, std::optional<int> port);
+
+// submit_command.cpp
 int submit(const Common& common, const SubmitArguments& arguments);
+
+// run_command.cpp
 int run(const Common& common, RunArguments arguments);
+
+// job_commands.cpp
 int logs(const Common& common, const std::string& job, bool follow);
 int cancel(const Common& common, const std::string& job);
 

@@ -11,9 +11,9 @@ namespace raylite::cli {
 /// starts its own, with the other tasks.
 class AnyCluster {
  public:
-  explicit AnyCluster(const scheduler::ClusterChoice& choice, const std::optional<Task>& task = {})
+  explicit AnyCluster(const scheduler::ClusterChoice& choice, const std::optional<Task>& task = {}, int wakeup_fd = -1)
       : found_(task ? std::nullopt : find_cluster(scheduler::Home::from_environment(), choice)) {
-    if (!found_) private_ = task ? task->lead() : std::make_unique<scheduler::PrivateCluster>();
+    if (!found_) private_ = task ? task->lead(wakeup_fd) : std::make_unique<scheduler::PrivateCluster>();
   }
 
   const scheduler::Access& access() const { return found_ ? *found_ : private_->access(); }
@@ -28,6 +28,8 @@ struct Connection {
   explicit Connection(scheduler::Access cluster);
   /// To the cluster that was named, or runs in this home. Having neither is an error.
   explicit Connection(const scheduler::ClusterChoice& choice);
+
+  scheduler::Status status() { return head.ask<scheduler::Status>(scheduler::GetStatus{}); }
 
   scheduler::Access access;
   wire::Network network;

@@ -12,6 +12,7 @@ namespace raylite::cli {
 namespace {
 
 constexpr size_t longest_entry = 500;
+constexpr int most_slots = 1024;
 
 void add(std::vector<Host>& hosts, const std::string& entry) {
   static const std::regex form(R"((\w[\w.@-]*)(?:(?::|\s+slots\s*=\s*)(\d{1,4}))?(?:\s+max[-_]slots=\d+)?)");
@@ -19,6 +20,7 @@ void add(std::vector<Host>& hosts, const std::string& entry) {
   if (entry.size() > longest_entry || !std::regex_match(entry, parts, form))
     throw UsageError("'{}' is not HOST, HOST:SLOTS or HOST slots=SLOTS", entry.substr(0, longest_entry));
   const Host host{parts[1], parse_int(parts.str(2))};
+  if (host.slots > most_slots) throw UsageError("'{}' has over {} slots; a port goes in --ssh", entry, most_slots);
   const auto earlier = std::ranges::find(hosts, host.name, &Host::name);
   if (earlier == hosts.end()) return hosts.push_back(host);
   if (earlier->slots && host.slots) *earlier->slots += *host.slots;
@@ -41,7 +43,7 @@ std::vector<Host> from_tensorflow(std::string_view text) try {
 }  // namespace
 
 std::vector<Host> parse_hosts(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   const bool is_json = trim(text).starts_with('{');
   std::vector<Host> hosts = is_json ? from_tensorflow(text) : std::vector<Host>();
   std::istringstream lines{std::string(is_json ? "" : text)};

@@ -5,6 +5,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "cli/commands.hpp"
+#include "cli/completion.hpp"
 #include "trainer/driver.hpp"
 #include "trainer/group/event.hpp"
 
@@ -22,16 +23,25 @@ class CommandLine {
     add_run();
     add_job_commands();
     add_model_commands();
+    add("completion", "Print the script that completes raylite's commands in a shell",
+        "source <(raylite completion bash)", [this] { return print_completion(shell_); })
+        .add_option("SHELL", shell_)
+        ->required()
+        ->check(CLI::IsMember({"bash", "zsh", "fish"}));
   }
 
   int run(int argc, char** argv) {
     try {
+      if (argc > 2 && argv[1] == std::string("--complete")) return complete(app_, {argv + 2, argv + argc});
       check_command_name(argc > 1 ? argv[1] : "-");
       // The parser would split an argument such as [1,2], so a command's never reach it.
       char** const end =
           argc > 1 && argv[1] == std::string("run") ? std::find(argv, argv + argc, std::string("--")) : argv + argc;
       launch_.request.command.assign(std::min(end + 1, argv + argc), argv + argc);
       app_.parse(static_cast<int>(end - argv), argv);
+      if (const auto extras = app_.get_subcommand("run")->remaining(); !extras.empty())
+        throw UsageError("'{}' was not expected; give the command after --, as in `raylite run -- python train.py`",
+                         extras[0]);
       if (action_) return action_();
       log::write(app_.help());
       return exit_bad_usage;
@@ -110,7 +120,9 @@ class CommandLine {
     command.add_option("--host", up_.head_host, "Where the head listens; by default, where ssh reaches it")
         ->type_name("ADDR");
     command.add_option("--ssh", up_.ssh, "The command that reaches a host")->type_name("COMMAND");
-    add("down", "End the cluster that `up` started", "raylite down", [this] { return down(common_); });
+    add("down", "End the cluster that `up` started", "raylite down", [this] {
+      return down(common_, forgets_);
+    }).add_flag("--forget", forgets_, "Give up on hosts that cannot be reached");
   }
 
   void add_run() {
@@ -118,6 +130,7 @@ class CommandLine {
                                          "raylite run --workers 8 -- python train.py --epochs 3",
                                          [this] { return cli::run(common_, launch_); }));
     launcher::Request& request = launch_.request;
+    command.allow_extras();  // So that a command without `--` gets a hint.
     command.add_option("--workers", launch_.workers, "By default one for each free GPU, or else one")
         ->type_name("N|MIN:MAX");
     command.add_option("--gpus-per-worker", request.gpus_per_worker, "By default one, if there are any")
@@ -169,6 +182,8 @@ class CommandLine {
     command.add_flag("--evaluate", submit_.evaluate, "Only evaluate that checkpoint")
         ->needs("--out")
         ->excludes("--resume");
+    command.add_flag("--trace", submit_.trace, "Write a timeline of some steps, and show their time by op")
+        ->excludes("--evaluate");
     command.add_flag("--detach", submit_.detach, "Print the job's id and leave it running");
     command.add_flag("--print-job", submit_.print_job, "Print the job file instead of running it");
   }
@@ -178,6 +193,10 @@ class CommandLine {
                      [this] { return repl(common_, script_); }))
         .add_option("SCRIPT", script_, "A Lua file to run instead")
         ->check(CLI::Validator(CLI::ExistingFile).description(""));
+    with_cluster(add("dashboard", "Serve a web page and Prometheus metrics of the cluster", "raylite dashboard",
+                     [this] { return dashboard(common_, port_); }))
+        .add_option("--port", port_, "By default 7390, or a free port if that is taken")
+        ->check(CLI::Range(0, 65535));
     with_cluster(add("jobs", "List the jobs", "raylite jobs", [this] { return jobs(common_); }));
     CLI::App& log_command = with_cluster(add("logs", "Print a job's output", "raylite logs mnist-3f9a1c --follow",
                                              [this] { return logs(common_, job_id_, follow_); }));
@@ -215,6 +234,9 @@ class CommandLine {
   std::string run_;
   std::vector<std::string> files_;
   bool follow_ = false;
+  bool forgets_ = false;
+  std::optional<int> port_;
+  std::string shell_;
 };
 
 }  // namespace

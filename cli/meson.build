@@ -1,8 +1,14 @@
 cli_sources = files(
   'allocation.cpp',
   'check_command.cpp',
+  'completion.cpp',
   'connection.cpp',
+  'dashboard/cluster_view.cpp',
+  'dashboard/job_history.cpp',
+  'dashboard/prometheus.cpp',
+  'dashboard/server.cpp',
   'devices_command.cpp',
+  'following.cpp',
   'host_lists.cpp',
   'job_commands.cpp',
   'main.cpp',
@@ -15,19 +21,32 @@ cli_sources = files(
   'repl/lua_state.cpp',
   'repl/natives.cpp',
   'repl/repl.cpp',
+  'run_command.cpp',
   'ssh_commands.cpp',
   'status_commands.cpp',
+  'submit_command.cpp',
 )
 cli_sources += custom_target(
-  input: 'repl/prelude.lua',
-  output: 'repl_files.cpp',
-  command: [embed, 'repl_files', '@OUTPUT@', '@INPUT@'],
+  input: [
+    '../packaging/completions/raylite.bash',
+    '../packaging/completions/raylite.fish',
+    '../packaging/completions/raylite.zsh',
+    'dashboard/page/charts.js',
+    'dashboard/page/dashboard.css',
+    'dashboard/page/dashboard.js',
+    'dashboard/page/index.html',
+    'dashboard/page/key.html',
+    'repl/prelude.lua',
+  ],
+  output: 'cli_files.cpp',
+  command: [embed, 'cli_files', '@OUTPUT@', '@INPUT@'],
 )
 cli_arguments = ['-DRAYLITE_VERSION="@0@"'.format(meson.project_version())]
 cli_dependencies = [
   trainer_dep,
   json,
+  httplib,
   dependency('CLI11'),
   dependency('libedit', include_type: 'system'),
-  dependency('lua5.4-c++', 'lua', include_type: 'system'),
+  dependency('lua5.4', 'lua', include_type: 'system'),
 ]

@@ -5,7 +5,9 @@
 
 namespace raylite::cli {
 
-void print_json(const Json& value) { print_line(value.dump(-1, ' ', false, Json::error_handler_t::replace)); }
+std::string to_text(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+void print_json(const Json& value) { print_line(to_text(value)); }
 
 void print_table(const std::vector<std::vector<std::string>>& rows) { print_line(trim(aligned(rows))); }
 

@@ -8,6 +8,8 @@ namespace raylite::cli {
 
 using Json = nlohmann::ordered_json;
 
+/// One line, in which bytes that are not UTF-8 are replaced.
+std::string to_text(const Json& value);
 void print_json(const Json& value);
 
 /// Aligns the columns. The first row is the heading.

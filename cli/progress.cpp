@@ -8,6 +8,7 @@
 #include "base/environment.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "trainer/reports/activity.hpp"
 
 namespace raylite::cli {
 namespace {
@@ -47,10 +48,26 @@ std::string rankings_in(const Event& event) {
          (event.has("map_at_12") ? fmt::format(", MAP@12 {:.4f}", event.number("map_at_12")) : "");
 }
 
+std::string describe_time(const Event& done) {
+  if (!done.has("compute_seconds")) return "";
+  std::vector<std::string> parts{fmt::format("start {:.1f} s", done.number("start_seconds"))};
+  for (const char* activity : trainer::activity_names) {
+    const double seconds = done.number(trainer::seconds_field(activity));
+    if (const double percent = 100 * seconds / done.number("seconds"); percent >= 0.5)
+      parts.push_back(fmt::format("{} {:.1f} s ({:.0f}%)", activity, seconds, percent));
+  }
+  return "\nTime: " + join(parts) + "." +
+         (done.has("slow_rank") ? fmt::format("\nRank {}, on node {}, held the others up: its part of a step took "
+                                              "{:.1f} times as long as theirs.",
+                                              done.whole("slow_rank"), done.text("slow_node"), done.number("slowness"))
+                                : "");
+}
+
 std::string describe_done(const Event& done) {
   std::string text = fmt::format("Trained on {} for {} steps in {:.1f} s, at {} samples/s.", done.text("dataset"),
                                  whole(done, "step"), done.number("seconds"), whole(done, "samples_per_s"));
   if (!done.has("weights")) text = fmt::format("Evaluated step {} on {}.", whole(done, "step"), done.text("dataset"));
+  text += describe_time(done);
   if (done.has("stopped_early")) text += "\nIt stopped early, as the validation score no longer improved.";
   if (done.has("best_step"))
     text += fmt::format("\nThe weights are those of step {}, which scored best.", whole(done, "best_step"));
@@ -63,9 +80,8 @@ std::string describe_done(const Event& done) {
 
 }  // namespace
 
-Progress::Progress(Style style)
-    : style_(style),
-      has_bar_(style == Style::live && isatty(STDERR_FILENO) != 0 && environment_variable("TERM") != "dumb") {}
+Progress::Progress(Style style, std::function<void(std::string_view)> print)
+    : style_(style), print_(std::move(print)), has_bar_(style == Style::live && is_terminal(STDERR_FILENO)) {}
 
 Progress::~Progress() { draw(""); }
 
@@ -104,10 +120,13 @@ void Progress::show_event(const Event& event) {
   } else if (start_ && event.kind() == "control") {
     const std::string value = event.has("learning_rate") ? fmt::format(" {}", event.number("learning_rate")) : "";
     show_message(fmt::format("step {}: {}{}", whole(event, "step"), event.text("action"), value));
+  } else if (start_ && event.kind() == "trace") {
+    show_message(fmt::format("traced {} into {}\n{}", counted(event.whole("steps"), "step"), event.text("path"),
+                             event.text("table")));
   } else if (start_ && event.kind() == "done") {
     bar_.clear();
     show_result(describe_done(event));
-  } else {
+  } else if (!start_ || event.kind() != "timing") {
     show_result(event.to_json());
   }
 }
@@ -126,7 +145,7 @@ void Progress::show_step(const Event& event) {
 }
 
 void Progress::show_message(const std::string& line) {
-  if (style_ == Style::transcript) return print_line(line);
+  if (style_ == Style::transcript) return print_(line);
   draw("");
   log::write(line);
   draw(bar_);
@@ -134,7 +153,7 @@ void Progress::show_message(const std::string& line) {
 
 void Progress::show_result(std::string_view line) {
   draw("");
-  print_line(line);
+  print_(line);
   draw(bar_);
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
+#include "base/log.hpp"
 #include "scheduler/protocol.hpp"
 #include "trainer/group/event.hpp"
 
@@ -16,7 +18,8 @@ class Progress {
     transcript,  ///< Plain lines, all of them on standard output.
   };
 
-  explicit Progress(Style style);
+  /// `print` takes the place of standard output.
+  explicit Progress(Style style, std::function<void(std::string_view)> print = print_line);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
@@ -36,6 +39,7 @@ class Progress {
   void draw(const std::string& bar) const;
 
   Style style_;
+  std::function<void(std::string_view)> print_;
   bool has_bar_;
   std::string bar_;
   std::string last_event_;

@@ -1,5 +1,6 @@
 #include <csignal>
 #include <future>
+#include <sstream>
 
 #include "base/environment.hpp"
 #include "base/error.hpp"
@@ -10,7 +11,6 @@
 #include "cli/commands.hpp"
 #include "cli/host_lists.hpp"
 #include "cli/output.hpp"
-#include "trainer/group/event.hpp"
 
 namespace raylite::cli {
 namespace {
@@ -22,17 +22,28 @@ constexpr size_t max_hosts_bytes = 1 << 20;
 
 std::string for_shell(const std::string& text) { return fmt::format("'{}'", replace_all(text, "'", R"('\'')")); }
 
-/// Runs a script there, with `input` as its standard input, and returns its last line.
-std::string run_on(const std::string& ssh, const std::string& host, const std::string& script,
-                   const std::string& input = {}) {
+/// Its last line of JSON, since ssh and the login's scripts may print too.
+Json answer_in(const std::string& said) {
+  Json answer = Json::object();
+  std::istringstream lines(said);
+  for (std::string line; std::getline(lines, line);) {
+    if (Json parsed = Json::parse(line, nullptr, false); parsed.is_object()) answer = std::move(parsed);
+  }
+  return answer;
+}
+
+/// Runs a script there, with `input` as its standard input.
+Json run_on(const RemoteCluster& cluster, const std::string& host, const std::string& script,
+            const std::string& input = {}) {
   // Hosts may share a home folder, so each has its own below it.
   const std::string whole = fmt::format(
       R"(PATH={}:$PATH; export RAYLITE_HOME="${{XDG_STATE_HOME:-$HOME/.local/state}}/raylite/hosts/{}"; {})",
       for_shell(this_executable().parent_path()), host, script);
   Pipe output;
-  Process process({.arguments = {"sh", "-c", ssh + R"( -o BatchMode=yes -o ConnectTimeout=15 -- "$@")", "ssh", host,
-                                 "sh -c " + for_shell(whole)},
+  Process process({.arguments = {"sh", "-c", cluster.ssh + R"( -o BatchMode=yes -o ConnectTimeout=15 -- "$@")", "ssh",
+                                 host, "sh -c " + for_shell(whole)},
                    .input = input,
+                   .folder = cluster.folder,
                    .output_fd = output.writer.get(),
                    .error_fd = output.writer.get()});
   output.writer = {};
@@ -45,12 +56,12 @@ std::string run_on(const std::string& ssh, const std::string& host, const std::s
     if (more.empty()) break;
     said += more;
   }
-  const std::string_view all = trim(said);
-  std::string last(all.substr(all.rfind('\n') + 1));
   const ExitStatus status = process.wait();
-  if (status.code == 0) return last;
-  if (const auto event = Event::from_json(last)) last = event->text("message");
-  throw Error("{}: {}", host, last.empty() ? "ssh " + status.description : last);
+  Json answer = answer_in(said);
+  if (status.code == 0) return answer;
+  const std::string_view all = trim(said);
+  const std::string last(all.substr(all.rfind('\n') + 1));
+  throw Error("{}: {}", host, answer.value("message", last.empty() ? "ssh " + status.description : last));
 }
 
 /// Returns the failures.
@@ -63,7 +74,7 @@ std::vector<std::string> on_each(std::span<const Host> hosts, const std::functio
     for (auto& result : running) {
       try {
         result.get();
-      } catch (const Error& error) {
+      } catch (const std::exception& error) {
         failures.emplace_back(error.what());
       }
     }
@@ -81,7 +92,7 @@ std::string start_script(const Host& host, const std::string& options) {
 std::vector<std::string> stop_all(const RemoteCluster& cluster) {
   std::vector<Host> hosts;
   for (const std::string& name : cluster.hosts) hosts.push_back({name});
-  const auto stop = [&](const Host& host) { run_on(cluster.ssh, host.name, "raylite stop"); };
+  const auto stop = [&](const Host& host) { run_on(cluster, host.name, "raylite stop"); };
   auto failures = on_each(std::span(hosts).first(1), stop);
   std::ranges::move(on_each(std::span(hosts).subspan(1), stop), std::back_inserter(failures));
   return failures;
@@ -106,11 +117,11 @@ int up(const Common& common, const UpArguments& arguments) {
     throw Error("a node is running in {}; end it with `raylite stop`", home.folder().string());
 
   SignalQueue signals{SIGINT, SIGTERM};
-  RemoteCluster cluster{{.token = wire::ClusterKey::new_token()}, arguments.ssh};
+  RemoteCluster cluster{{.token = wire::ClusterKey::new_token()}, arguments.ssh, fs::current_path()};
   std::mutex mutex;
   const auto start_on = [&](const Host& host, const std::string& options) {
     if (is_readable(signals.fd())) throw Error("{}: interrupted", host.name);
-    std::string answer = run_on(cluster.ssh, host.name, start_script(host, options), cluster.access.token);
+    Json answer = run_on(cluster, host.name, start_script(host, options), cluster.access.token);
     const std::lock_guard lock(mutex);
     cluster.hosts.push_back(host.name);
     return answer;
@@ -119,8 +130,9 @@ int up(const Common& common, const UpArguments& arguments) {
     // The address at which ssh reached it is one that works, whatever its name resolves to there.
     const std::string where = arguments.head_host.empty() ? R"sh("$(echo "$SSH_CONNECTION" | cut -d' ' -f3)")sh"
                                                           : for_shell(arguments.head_host);
-    cluster.access.head_address = Json::parse(start_on(head, "--head --host " + where)).at("address");
+    cluster.access.head_address = start_on(head, "--head --host " + where).at("address");
   });
+  if (!failures.empty() && failures[0].find("IPv4") != std::string::npos) failures[0] += "; name one with --host";
   if (failures.empty())
     failures = on_each(std::span(hosts).subspan(1), [&](const Host& host) {
       start_on(host, "--address " + for_shell(cluster.access.head_address));
@@ -137,12 +149,14 @@ int up(const Common& common, const UpArguments& arguments) {
   return 0;
 }
 
-int down(const Common& common) {
+int down(const Common& common, bool forgets) {
   const auto home = scheduler::Home::from_environment();
   const auto cluster = home.remote_cluster();
   const auto failures = cluster ? stop_all(*cluster) : std::vector<std::string>();
-  home.remember(std::nullopt);
-  if (!failures.empty()) throw Error("the other nodes have stopped, but these may still run. {}", join(failures, "\n"));
+  if (failures.empty() || forgets) home.remember(std::nullopt);
+  if (!failures.empty())
+    throw Error("these nodes may still run{}.\n{}", forgets ? "" : "; try again, or give them up with --forget",
+                join(failures, "\n"));
   common.json ? print_json({{"stopped", cluster.has_value()}})
               : print_line(cluster ? "The cluster has stopped." : "No cluster is up.");
   return 0;

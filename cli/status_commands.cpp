@@ -37,7 +37,7 @@ void print_actors(const std::vector<ActorInfo>& actors) {
 
 int status(const Common& common) {
   Connection cluster(common.cluster);
-  const auto status = cluster.head.ask<scheduler::Status>(scheduler::GetStatus{});
+  const auto status = cluster.status();
   std::vector<std::string> notes;
   for (const auto& job : status.jobs) {
     if (job.state == scheduler::JobState::running && !job.note.empty())
@@ -60,10 +60,12 @@ int status(const Common& common) {
 }
 
 int jobs(const Common& common) {
-  const auto jobs = Connection(common.cluster).head.ask<scheduler::Status>(scheduler::GetStatus{}).jobs;
+  const auto jobs = Connection(common.cluster).status().jobs;
   Rows rows{{"JOB", "STATE", "SUBMITTED", "NODE", ""}};
   for (const auto& job : jobs) {
-    const std::tm submitted = fmt::localtime(static_cast<std::time_t>(job.submitted_at));
+    const auto seconds = static_cast<std::time_t>(job.submitted_at);
+    std::tm submitted{};
+    localtime_r(&seconds, &submitted);
     rows.push_back({job.id, std::string(name_of(job.state)), fmt::format("{:%F %T}", submitted), job.node,
                     job.reason.empty() ? job.note : job.reason});
   }

@@ -6,6 +6,10 @@
 #include "models/batch_norm.hpp"
 #include "models/graph.hpp"
 
+namespace raylite {
+class Trace;
+}
+
 namespace raylite::graph {
 
 /// How a GPU computes. Weights, gradients and optimizer state are float32 in every case.
@@ -28,6 +32,7 @@ struct Memory {
 struct Bindings {
   const Graph& graph;
   Memory memory;
+  Trace* trace = nullptr;  ///< Gets a span for each op, while it is on.
 
   const Value& operator[](ValueId id) const { return graph.values[id]; }
 

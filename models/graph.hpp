@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 
 #include "base/device/element_type.hpp"
 #include "models/ops.hpp"
@@ -45,6 +46,8 @@ using Stage = std::vector<Op>;
 
 std::vector<ValueId> reads_of(const Op& op);
 std::vector<ValueId> writes_of(const Op& op);
+/// Its kind and, where they say what it costs, its sizes.
+std::string label_of(const Op& op);
 
 /// The first and last stage that touch a value. `first` is negative if none does.
 struct Lifetime {

@@ -48,6 +48,7 @@ models = static_library(
   'lay.cpp',
   'layers.cpp',
   'model.cpp',
+  'op_names.cpp',
   'parameters.cpp',
   'plan.cpp',
   'replica.cpp',

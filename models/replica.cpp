@@ -43,7 +43,11 @@ Replica::Replica(const Model& model, const ReplicaOptions& options, Device& devi
 
 Replica::Replica(const Model& model, const ReplicaOptions& options, Device& device,
                  std::unique_ptr<graph::Backend> backend)
-    : device_(device), backend_(std::move(backend)), pass_size_(options.batch), input_shape_(model.input) {
+    : device_(device),
+      backend_(std::move(backend)),
+      pass_size_(options.batch),
+      trace_(options.trace),
+      input_shape_(model.input) {
   if (options.batch < 1) throw UsageError("the batch must be at least 1, not {}", options.batch);
   if (const ElementType type = options.arithmetic.precision; type != ElementType::float32 && size_of(type) != 2) {
     throw UsageError("the precision cannot be {}", name_of(type));
@@ -83,7 +87,7 @@ Replica::Replica(const Model& model, const ReplicaOptions& options, Device& devi
   const size_t bucket_bytes = options.has_peers ? backend_->bucket_bytes() : SIZE_MAX;
   for (const auto& [stages, first] : cut_into_buckets(training, training_stages, bucket_end, bucket_bytes)) {
     buckets_.push_back(
-        make_bucket(backend_->bind(stages, {training, memory_}), first, bucket_end, options.exchange_type));
+        make_bucket(backend_->bind(stages, {training, memory_, trace_}), first, bucket_end, options.exchange_type));
     bucket_end = first;
   }
   evaluate_ = backend_->bind(evaluation_stages, {evaluation, memory_});
@@ -117,11 +121,11 @@ void Replica::allocate(Region region, size_t bytes, Device::Use use) {
 }
 
 graph::Launch Replica::bind_op(std::vector<graph::Value> values, const graph::Op& op) {
-  return backend_->bind(std::array{graph::Stage{op}}, {{.values = std::move(values)}, memory_});
+  return backend_->bind(std::array{graph::Stage{op}}, {{.values = std::move(values)}, memory_, trace_});
 }
 
 graph::Launch Replica::bind_graph(graph::Graph graph) {
-  return backend_->bind(backend_->lower(graph), {graph, memory_});
+  return backend_->bind(backend_->lower(graph), {graph, memory_, trace_});
 }
 
 Replica::Bucket Replica::make_bucket(graph::Launch launch, size_t first, size_t end, ElementType exchange_type) {

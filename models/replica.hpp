@@ -26,6 +26,7 @@ struct ReplicaOptions {
   std::vector<OptimizerGroup> groups;
   std::vector<int> id_slots;  ///< For embeddings: how many of a sample's ids belong to each feature.
   int most_touching = batch;  ///< The most samples in a call of `touch`.
+  Trace* trace = nullptr;     ///< For the ops of training steps.
 };
 
 /// One worker's share of a step.
@@ -131,6 +132,7 @@ class Replica {
   Device& device_;
   std::unique_ptr<graph::Backend> backend_;
   size_t pass_size_;
+  Trace* trace_;
   Shape input_shape_;
   graph::Outputs outputs_;
   std::vector<Optimizer> optimizers_;

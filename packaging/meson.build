@@ -21,3 +21,7 @@ import('pkgconfig').generate(
   requires: ['spdlog', 'libzmq', 'libsodium', 'libxxhash', 'libhwy', 'hdf5', 'libzip', 'zlib', 'libcurl', 'libturbojpeg', 'libpng', 'libisal'],
 )
 install_data('raylite-config.cmake', install_dir: get_option('libdir') / 'cmake/raylite')
+
+foreach shell, place : {'bash': 'bash-completion/completions/raylite', 'fish': 'fish/vendor_completions.d/raylite.fish', 'zsh': 'zsh/vendor-completions/_raylite'}
+  install_data('completions/raylite.' + shell, install_dir: get_option('datadir'), rename: place)
+endforeach

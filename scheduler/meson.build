@@ -21,6 +21,7 @@ node_library = static_library(
   'agent/cores.cpp',
   'agent/gpus.cpp',
   'agent/job_logs.cpp',
+  'agent/load.cpp',
   'agent/log_service.cpp',
   'agent/outputs.cpp',
   'head/actors.cpp',

@@ -9,7 +9,7 @@
 /// The messages that the head, the agents and their clients exchange.
 namespace raylite::scheduler {
 
-inline constexpr int protocol_version = 1;
+inline constexpr int protocol_version = 2;
 inline constexpr size_t max_message_bytes = 16 << 20;
 inline constexpr size_t jobs_remembered = 1'000;
 
@@ -40,7 +40,8 @@ struct Status {
   std::vector<NodeInfo> nodes;
   std::vector<JobInfo> jobs;  ///< Oldest first.
   std::vector<ActorInfo> actors;
-  RAYLITE_FIELDS(head_pid, nodes, jobs, actors)
+  std::map<std::string, NodeLoad> loads;  ///< Of the living nodes, by id.
+  RAYLITE_FIELDS(head_pid, nodes, jobs, actors, loads)
 };
 
 /// Answered by its JobInfo.
@@ -131,7 +132,8 @@ struct NodeReport {
   NodeInfo node;
   std::vector<ProcessReport> processes;
   bool complete = false;  ///< It lists every process.
-  RAYLITE_FIELDS(node, processes, complete)
+  std::optional<NodeLoad> load;
+  RAYLITE_FIELDS(node, processes, complete, load)
 };
 /// The answer to a node's report.
 struct Welcome {

@@ -10,6 +10,10 @@
 
 namespace raylite::scheduler {
 
+bool has_gpus(const std::vector<NodeInfo>& nodes) {
+  return std::ranges::any_of(nodes, [](const NodeInfo& node) { return node.capacity.gpus > 0; });
+}
+
 std::string_view name_of(JobState state) {
   return std::array{"running", "succeeded", "failed", "cancelled"}.at(static_cast<size_t>(state));
 }

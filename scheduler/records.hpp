@@ -28,6 +28,19 @@ struct GpuInventory {
   RAYLITE_FIELDS(gpus, why_none, is_faulty)
 };
 
+struct Load {
+  double busy = 0;  ///< From 0 to 1.
+  uint64_t used_bytes = 0;
+  uint64_t total_bytes = 0;
+  RAYLITE_FIELDS(busy, used_bytes, total_bytes)
+};
+
+struct NodeLoad {
+  Load machine;
+  std::vector<Load> gpus;
+  RAYLITE_FIELDS(machine, gpus)
+};
+
 struct NodeInfo {
   std::string id;
   std::string address;  ///< Its agent's.
@@ -41,6 +54,8 @@ struct NodeInfo {
   bool is_leaving = false;  ///< It takes no new work, and its ranks have a moment to hand over theirs.
   RAYLITE_FIELDS(id, address, pid, beside_head, capacity, free, alive, gpus, has_gpu_module, is_leaving)
 };
+
+bool has_gpus(const std::vector<NodeInfo>& nodes);
 
 struct Program {
   /// A file, or with no origin the name of one of raylite's own programs, which every node has.

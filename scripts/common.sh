@@ -6,10 +6,10 @@ build_packages=(
   libzmq3-dev cppzmq-dev libmsgpack-cxx-dev libsodium-dev libspdlog-dev
   libdnnl-dev libhwy-dev librandom123-dev
   libcli11-dev libtomlplusplus-dev nlohmann-json3-dev libcurl4-openssl-dev zlib1g-dev
-  liblua5.4-dev libedit-dev libsqlite3-dev
+  liblua5.4-dev libedit-dev libsqlite3-dev libcpp-httplib-dev
   libhdf5-dev libzip-dev libturbojpeg0-dev libpng-dev libprotozero-dev libisal-dev libxxhash-dev libcsv-dev
 )
-test_packages=(catch2 libcpp-httplib-dev iproute2 nftables tmux)
+test_packages=(catch2 iproute2 nftables tmux)
 lint_packages=(clang-format-19 clang-tidy-19 libomp-19-dev shellcheck lua-check python3-venv git)
 
 say() { printf '%s\n' "$*" >&2; }

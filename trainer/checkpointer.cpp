@@ -5,6 +5,7 @@
 #include "actors/cluster.hpp"
 #include "base/clock.hpp"
 #include "base/hash.hpp"
+#include "trainer/reports/tensorboard.hpp"
 
 namespace raylite::trainer {
 
@@ -25,6 +26,7 @@ void Checkpointer::take(Checkpoint checkpoint, int64_t request) {
       if (std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) continue;
       throw Error("{} was NaN or infinite at step {}; try a lower learning rate", name, checkpoint.update.steps);
     }
+    event_.value().set("histograms", histograms_of(checkpoint.tensors));
     checkpoint.data_fingerprint = data_fingerprint_.get();
     try {
       return actors::StoredObject::put(std::move(checkpoint).encode());

@@ -11,6 +11,8 @@
 #include "trainer/control.hpp"
 #include "trainer/data_watch.hpp"
 #include "trainer/loop.hpp"
+#include "trainer/reports/time_summary.hpp"
+#include "trainer/reports/timeline.hpp"
 #include "trainer/resume.hpp"
 #include "trainer/schedule.hpp"
 #include "trainer/staffing.hpp"
@@ -44,6 +46,7 @@ class Driver {
     if (runtime_.restarts() > 0 && submission_.mode == Mode::fresh) submission_.mode = Mode::resume;
     job_ = parse_job(submission_.job_toml, "the submitted job", "/");
     plan_.only_evaluates = submission_.mode == Mode::evaluate;
+    plan_.traces = submission_.traces;
     RunFolder& folder = folder_.emplace(submission_.out);
     const bool goes_on =
         plan_.only_evaluates || (submission_.mode == Mode::resume && RunFolder::trace_of_a_run(folder.path()));
@@ -164,6 +167,8 @@ class Driver {
     const std::string kind = event.erase("request").kind();
     furthest_step_ = std::max(furthest_step_, step);
     if (kind == "start") return take_start(event);
+    if (kind == "spans") return take_spans(event);
+    if (kind == "timing") times_.add(event);
     if (kind == "resize" && is_ending_) return;
     if (kind == "waiting") {
       is_waiting_ = true;
@@ -175,23 +180,29 @@ class Driver {
       return;  // Repeated after a failure.
     if (kind == "checkpoint") save_checkpoint(event);
     if (event.kind() != "reply" && event.kind() != "refusal") emit(event);
-    if (request != 0 && control_) control_->answer(request, event);
+    if (request != 0 && control_) control_->answer(request, event.erase("histograms"));
   }
 
   /// Every generation reports one.
   void take_start(Event& event) {
     const auto workers = group_->lineup().members.size();
+    times_.forget_ranks();
+    timeline_ = {};
     if (!control_) {
       control_.emplace(cluster_.network(), [this](const Event& command) { send_command(command); });
       cluster_.note_job({.control_address = control_->address()});
-      if (has_started_)
+      if (has_started_) {
         emit(Event("resize").set("step", plan_.first_step).set("workers", workers).set("reason", restart_reason_));
+        write_or_warn([&] { folder_->log_start(plan_.first_step); });
+      }
     }
     if (std::exchange(has_started_, true)) return;
     if (!plan_.only_evaluates && plan_.first_step > event.whole("total_steps"))
       throw UsageError("the run is at step {}, already past this job's {}", plan_.first_step,
                        counted(event.whole("total_steps"), "step"));
     if (!plan_.only_evaluates) folder_->begin(plan_.job_toml, plan_.inputs.model_json, plan_.inputs.encoding_json);
+    folder_->log_start(plan_.first_step);
+    start_seconds_ = seconds_since(began_);
     emit(event.set("job", runtime_.job())
              .set("dataset", plan_.inputs.dataset)
              .set("preprocess", name_of(job_.data.preprocess.value()))
@@ -199,6 +210,18 @@ class Driver {
              .set("device", options_.gpus > 0 ? "cuda" : "cpu")
              .set("collective", std::string(name_of(group_->lineup().choice.kind)))
              .set("resumed_from", plan_.checkpoint ? Event::Value(plan_.first_step) : Event::Value()));
+  }
+
+  void take_spans(const Event& spans) {
+    if (!timeline_.add(spans)) return;
+    plan_.traces = false;
+    write_or_warn([&] {
+      write_file(folder_->trace_file(), timeline_.to_json());
+      emit(Event("trace")
+               .set("path", folder_->trace_file().string())
+               .set("steps", timeline_.steps())
+               .set("table", timeline_.to_table()));
+    });
   }
 
   /// Training goes on if one cannot be saved, since the next may be. Turns the event into a refusal then.
@@ -243,16 +266,21 @@ class Driver {
     if (first.best_step != 0) done.set("best_step", first.best_step);
     if (first.has_stopped_early) done.set("stopped_early", 1);
     if (const auto& choice = group_->lineup().choice; choice.is_fallback) done.set("note", choice.describe());
+    times_.write_to(done.set("start_seconds", start_seconds_));
     emit(done);
   }
 
   void emit(const Event& event) {
-    const std::string json = event.to_json();
-    print_line(json);
+    print_line(Event(event).erase("histograms").to_json());
+    if (folder_) write_or_warn([&] { folder_->log_event(event); });
+  }
+
+  /// Reports are not worth stopping for, and the job's log still has the events.
+  void write_or_warn(const std::function<void()>& write) {
     try {
-      if (folder_) folder_->log_event(json);
+      write();
     } catch (const Error& error) {
-      if (announced_.insert(error.what()).second) log::warning("{}", error.what());  // The job's log still has it.
+      if (announced_.insert(error.what()).second) log::warning("{}", error.what());
     }
   }
 
@@ -268,6 +296,9 @@ class Driver {
   std::optional<RunFolder> folder_;
   std::optional<WorkerGroup> group_;
   std::optional<ControlServer> control_;
+  TimeSummary times_;
+  Timeline timeline_;
+  double start_seconds_ = 0;
 
   bool has_started_ = false;
   bool is_waiting_ = false;

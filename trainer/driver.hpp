@@ -19,7 +19,8 @@ struct Submission {
   std::string out;
   double wait_seconds = 0;
   Mode mode = Mode::fresh;
-  RAYLITE_FIELDS(job_toml, out, wait_seconds, mode)
+  bool traces = false;
+  RAYLITE_FIELDS(job_toml, out, wait_seconds, mode, traces)
 };
 
 /// How often in a row a job starts again from a checkpoint, because its driver or all its workers died.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/replica.hpp"
-#include "trainer/group/rank.hpp"
+#include "trainer/reports/timekeeper.hpp"
 
 namespace raylite::trainer {
 
@@ -28,7 +28,8 @@ class Exchange {
 /// Every rank sums all gradients, and makes the same update.
 class Allreduce final : public Exchange {
  public:
-  Allreduce(Rank& rank, Replica& replica) : group_(rank.collectives()), replica_(replica) {}
+  Allreduce(Rank& rank, Replica& replica, Timekeeper& time)
+      : group_(rank.collectives()), replica_(replica), time_(time) {}
 
   bool needs_whole_step() const override { return replica_.touched().most_values() > 0; }
 
@@ -36,8 +37,10 @@ class Allreduce final : public Exchange {
     std::vector<collectives::Group::Pending<void>> reducing;
     replica_.touch(samples);
     replica_.compute_gradients(samples, batch, [&](Elements bucket) {
-      if (bucket.device->is_host()) return group_.allreduce(bucket);  // No core is free to do it in the background.
-      reducing.push_back(group_.start([this, bucket] { group_.allreduce(bucket); }));
+      time_.during(Activity::communication, "allreduce", [&] {
+        if (bucket.device->is_host()) return group_.allreduce(bucket);  // No core is free to do it in the background.
+        reducing.push_back(group_.start([this, bucket] { group_.allreduce(bucket); }));
+      });
     });
     for (auto& bucket : reducing) bucket.get();
     replica_.apply(learning_rates);
@@ -46,6 +49,7 @@ class Allreduce final : public Exchange {
  private:
   collectives::Group& group_;
   Replica& replica_;
+  Timekeeper& time_;
 };
 
 }  // namespace raylite::trainer

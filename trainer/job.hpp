@@ -13,6 +13,9 @@
 namespace raylite::trainer {
 
 struct WorkerRange {
+  /// From "N" or "MIN:MAX".
+  static WorkerRange parse(std::string_view text);
+
   int least = 1;
   int most = 1;
 };

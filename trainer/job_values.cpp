@@ -73,14 +73,19 @@ void read_value(const Given& given, const Rule& rule, std::string& text) {
     throw UsageError("is not UTF-8, which a job file must be");
 }
 
-void read_value(const Given& given, const Rule& rule, WorkerRange& range) {
-  const std::string text = text_in(given);
+WorkerRange WorkerRange::parse(std::string_view text) {
+  constexpr int limit = 10'000;
   const size_t colon = text.find(':');
-  const auto end = [&](const std::string& part) {
-    return colon == std::string::npos ? read_number<int>(given, rule) : read_number<int>({toml::value(part)}, rule);
-  };
-  range = {end(text.substr(0, colon)), end(text.substr(colon + 1))};
+  const WorkerRange range{parse_int(trim(text.substr(0, colon))).value_or(0),
+                          parse_int(trim(text.substr(colon + 1))).value_or(0)};
+  if (std::min(range.least, range.most) < 1 || range.most > limit)
+    throw UsageError("must be N or MIN:MAX, from 1 to {}, not '{}'", with_commas(limit), text);
   if (range.least > range.most) throw UsageError("must be MIN:MAX, with the smaller first");
+  return range;
+}
+
+void read_value(const Given& given, const Rule& rule, WorkerRange& range) {
+  range = WorkerRange::parse(given.node.is_string() ? text_in(given) : std::to_string(read_number<int>(given, rule)));
 }
 
 void read_value(const Given& given, const Rule& rule, ClassCount& classes) {

@@ -38,13 +38,16 @@ class Loop {
         job_(job),
         only_evaluates_(plan.only_evaluates),
         servers_(plan.servers),
-        trainee_(rank, job, plan),
+        time_(rank),
+        trainee_(rank, job, plan, time_),
         checkpointer_([this] { return trainee_.fingerprint_data(); },
                       [&rank](const Event& event) { rank.report(event); }),
         standing_{.evaluated_step = replica_.update_state().steps,
                   .best = trainee_.restored().best,
                   .chosen_rate = trainee_.restored().learning_rate.value_or(-1)},
-        first_step_(plan.first_step) {}
+        first_step_(plan.first_step) {
+    if (plan.traces) time_.trace_from(last_warm_up_step());
+  }
 
   RankResult run() {
     State state{.unsaved = replica_.state_buffers(), .steps = [this] { return replica_.update_state().steps; }};
@@ -78,8 +81,8 @@ class Loop {
   void work() {
     if (replica_.update_state().steps < first_step_)
       throw Error("the checkpoint of step {} could not be read", first_step_);
-    const auto exchange = servers_.empty() ? std::make_unique<Allreduce>(rank_, replica_)
-                                           : exchange_through(servers_, job_.train.staleness, rank_, replica_);
+    const auto exchange = servers_.empty() ? std::make_unique<Allreduce>(rank_, replica_, time_)
+                                           : exchange_through(servers_, job_.train.staleness, rank_, replica_, time_);
     exchange_ = exchange.get();
     steps_ = lap_step_ = entry_step_ = replica_.update_state().steps;
     exchange->refresh(Exchange::Depth::weights);
@@ -88,26 +91,32 @@ class Loop {
                .set("parameters", replica_.table().count())
                .set("total_steps", schedule_.total_steps()));
     if (only_evaluates_) return evaluate();
+    time_.begin(steps_);
     if (replica_.table().changing_size == 0) throw Error("every layer of the model is frozen");
     if (rank_.size() < job_.train.workers.value().least) standing_.stops = true;  // It has formed only to save.
     if (standing_.best.step == steps_) trainee_.keep_as_best();  // This rank may have missed that evaluation's end.
     if (is_evaluation_due() || (is_finished(standing_.best) && !standing_.has_result)) evaluate();
     for (wait_while_paused(); !is_over(); wait_while_paused()) {
-      trainee_.take_step(*exchange, steps_, learning_rates(steps_));
+      time_.during(Activity::compute, "step", [&] { trainee_.take_step(*exchange, steps_, learning_rates(steps_)); });
       ++steps_;
       if (exchange->runs_ahead() && !is_meeting_due()) continue;
-      exchange->settle();
-      end_step(rank_.commit());
+      end_step(time_.during(Activity::communication, "commit", [&] {
+        exchange->settle();
+        return rank_.commit();
+      }));
+      if (!is_over()) time_.meet(steps_);
     }
     exchange->refresh(Exchange::Depth::weights);
     take_checkpoint();
-    checkpointer_.hand_over(true);
+    time_.during(Activity::checkpoints, "wait for the checkpoint", [&] { checkpointer_.hand_over(true); });
+    time_.end(steps_);
   }
 
   bool is_log_due() const { return steps_ == entry_step_ + 1 || steps_ % job_.train.log_every == 0; }
-  bool ends_warm_up() const {
-    return steps_ == first_step_ + std::min(most_warm_up_steps, (schedule_.total_steps() - first_step_) / 4);
+  int64_t last_warm_up_step() const {
+    return first_step_ + std::min(most_warm_up_steps, (schedule_.total_steps() - first_step_) / 4);
   }
+  bool ends_warm_up() const { return steps_ == last_warm_up_step(); }
 
   /// The same on all ranks.
   bool is_meeting_due() const {
@@ -182,7 +191,9 @@ class Loop {
 
   /// The only place where training waits for the device.
   void end_lap(bool logs) {
-    if (const int64_t step = replica_.update_state().diverged_at; step != 0) {
+    const int64_t step =
+        time_.during(Activity::compute, "wait for the device", [&] { return replica_.update_state().diverged_at; });
+    if (step != 0) {
       checkpointer_.hand_over(true);
       throw Error("the loss or a gradient was NaN or infinite at step {}; try a lower learning rate", step);
     }
@@ -213,6 +224,7 @@ class Loop {
 
   /// The standing changes only after the last collective, so a failure on the way cannot count an evaluation twice.
   void evaluate() {
+    const auto timed = time_.count(Activity::evaluation, "evaluate");
     exchange_->refresh(Exchange::Depth::weights);
     Standing next = standing_;
     if (const auto& validation = trainee_.validation()) {
@@ -239,6 +251,7 @@ class Loop {
 
   void take_checkpoint(int64_t request = 0) {
     if (rank_.index() != 0) return;
+    const auto timed = time_.count(Activity::checkpoints, "take a checkpoint");
     const UpdateState state = replica_.update_state();
     if (state.diverged_at != 0) end_lap(false);
     exchange_->refresh(Exchange::Depth::all);
@@ -287,6 +300,7 @@ class Loop {
   const Job& job_;
   bool only_evaluates_;
   const Servers& servers_;
+  Timekeeper time_;
   Trainee trainee_;
   Replica& replica_ = trainee_.replica();
   const Schedule& schedule_ = trainee_.schedule();

@@ -14,7 +14,8 @@ struct Plan {
   int64_t first_step = 0;  ///< That checkpoint's.
   bool only_evaluates = false;
   Servers servers;
-  RAYLITE_FIELDS(job_toml, inputs, checkpoint, first_step, only_evaluates, servers)
+  bool traces = false;
+  RAYLITE_FIELDS(job_toml, inputs, checkpoint, first_step, only_evaluates, servers, traces)
 };
 
 struct RankResult {

@@ -74,10 +74,16 @@ void RunFolder::begin(std::string_view job_toml, std::string_view model_json, st
   write_file(model_file(), model_json);
   File& metrics = metrics_.emplace(folder_ / metrics_name, O_RDWR | O_CREAT | O_APPEND);
   if (metrics.size() > 0 && metrics.read_at(metrics.size() - 1, 1) != "\n") metrics.write("\n");
+  tensorboard_.emplace(folder_);
 }
 
-void RunFolder::log_event(const std::string& json) {
-  if (metrics_) metrics_->write(json + "\n");
+void RunFolder::log_event(const Event& event) {
+  if (metrics_) metrics_->write(Event(event).erase("histograms").to_json() + "\n");
+  if (tensorboard_) tensorboard_->add(event);
+}
+
+void RunFolder::log_start(int64_t step) {
+  if (tensorboard_) tensorboard_->go_on_from(step);
 }
 
 std::map<int64_t, fs::path, std::greater<>> RunFolder::checkpoints() const {

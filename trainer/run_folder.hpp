@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "trainer/checkpoint.hpp"
 #include "trainer/job.hpp"
+#include "trainer/reports/tensorboard.hpp"
 
 namespace raylite::trainer {
 
@@ -33,11 +34,14 @@ class RunFolder {
   fs::path model_file() const;
   fs::path weights_file() const;
   fs::path encoding_file() const;
+  fs::path trace_file() const { return folder_ / "trace.json"; }
 
   /// Appends to the events of an earlier job, if there was one.
   void begin(std::string_view job_toml, std::string_view model_json, std::string_view encoding_json);
-  /// Does nothing before `begin`.
-  void log_event(const std::string& json);
+  /// These do nothing before `begin`.
+  void log_event(const Event& event);
+  /// Training goes on from there, so what came later is no longer part of the run.
+  void log_start(int64_t step);
 
   /// Deletes earlier ones beyond `keep`, once this one is safely on disk.
   fs::path save_checkpoint(int64_t step, std::string_view bytes, int keep) const;
@@ -57,6 +61,7 @@ class RunFolder {
   bool existed_ = true;
   std::optional<FileLock> lock_;
   std::optional<File> metrics_;
+  std::optional<EventFile> tensorboard_;
 };
 
 }  // namespace raylite::trainer

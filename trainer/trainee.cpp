@@ -12,7 +12,7 @@
 namespace raylite::trainer {
 namespace {
 
-ReplicaOptions replica_options(const Job& job, const Inputs& inputs) {
+ReplicaOptions replica_options(const Job& job, const Inputs& inputs, Trace* trace) {
   const auto recipes = Job::recipes_of(job);
   std::vector<OptimizerGroup> groups;
   if (recipes.size() > 1) groups.push_back({WideDeep::wide_prefix, recipes[1]->rule});
@@ -27,7 +27,8 @@ ReplicaOptions replica_options(const Job& job, const Inputs& inputs) {
           .arithmetic = {element_type_named(job.train.precision), job.train.tf32},
           .groups = groups,
           .id_slots = inputs.rows.id_slots,
-          .most_touching = job.train.global_batch.value()};
+          .most_touching = job.train.global_batch.value(),
+          .trace = trace};
 }
 
 /// A GPU's worker that holds no cores takes up to this many for decoding.
@@ -35,10 +36,12 @@ constexpr int most_unheld_threads = 8;
 
 }  // namespace
 
-Trainee::Trainee(Rank& rank, const Job& job, const Plan& plan)
+Trainee::Trainee(Rank& rank, const Job& job, const Plan& plan, Timekeeper& time)
     : rank_(rank),
       job_(job),
-      replica_(model_from_keras(plan.inputs.model_json), replica_options(job, plan.inputs), rank.device()),
+      time_(time),
+      replica_(model_from_keras(plan.inputs.model_json),
+               replica_options(job, plan.inputs, plan.traces ? &time.trace() : nullptr), rank.device()),
       train_(open(plan.inputs.train, plan.inputs, job.data.augment)),
       validation_(open_validation(plan.inputs)),
       order_(train_size(), job.train.seed, job.data.shuffle),
@@ -110,8 +113,9 @@ void Trainee::take_step(Exchange& exchange, int64_t step, const std::vector<floa
   const data::Range taken = exchange.needs_whole_step() ? schedule_.positions_of(step) : share;
   const data::Request request = request_for(step, taken);
   const bool looks_ahead = train_.feed().reads_ahead() && step + 1 < schedule_.total_steps();
-  const auto [samples, indices] =
-      train_.feed().take(request, looks_ahead ? request_for(step + 1, share_of(step + 1)) : data::Request());
+  const auto [samples, indices] = time_.during(Activity::input, "wait for input", [&] {
+    return train_.feed().take(request, looks_ahead ? request_for(step + 1, share_of(step + 1)) : data::Request());
+  });
   const size_t before = share.first - taken.first;
   exchange.take_step(
       samples,

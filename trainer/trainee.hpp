@@ -11,7 +11,7 @@ namespace raylite::trainer {
 /// One rank's replica and data, and what can be done with them. It keeps no count of its own.
 class Trainee {
  public:
-  Trainee(Rank& rank, const Job& job, const Plan& plan);
+  Trainee(Rank& rank, const Job& job, const Plan& plan, Timekeeper& time);
 
   Replica& replica() { return replica_; }
   const Schedule& schedule() const { return schedule_; }
@@ -45,6 +45,7 @@ class Trainee {
 
   Rank& rank_;
   const Job& job_;
+  Timekeeper& time_;
   Replica replica_;
   Split train_;
   std::optional<Split> validation_;

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <nccl.h>
 
+#include <fmt/ranges.h>
 #include <cstring>
 #include <thread>
 

@@ -1,4 +1,4 @@
-// Lua's errors run destructors only in its C++ build, so ours are exceptions until `guarded` has left their frames.
+// Lua's errors jump past destructors, so ours are exceptions until `guarded` has left their frames.
 
 #include "cli/repl/lua_state.hpp"
 
@@ -10,11 +10,15 @@ namespace {
 /// The stack's first slot: the natives, and after the prelude, its functions.
 constexpr int table_slot = 1;
 
+void make_room(lua_State* lua) {
+  if (lua_checkstack(lua, 4) == 0) throw Error("Lua's stack is full");
+}
+
 void pack_value(lua_State* lua, int index, wire::Packer& out, size_t depth);
 
 void pack_table(lua_State* lua, int table, wire::Packer& out, size_t depth) {
   if (depth > wire::max_nesting / 2) throw Error("a table is nested too deeply, or holds itself");
-  luaL_checkstack(lua, 4, nullptr);
+  make_room(lua);
   if (luaL_getmetafield(lua, table, "__wire") != LUA_TNIL) {
     pack_value(lua, -1, out, depth + 1);
     return lua_pop(lua, 1);
@@ -81,7 +85,7 @@ bool push_numbers(lua_State* lua, const msgpack::object& value) {
 
 void push(lua_State* lua, const msgpack::object& value) {
   namespace type = msgpack::type;
-  luaL_checkstack(lua, 4, nullptr);
+  make_room(lua);
   switch (value.type) {
     case type::NIL: return lua_pushnil(lua);
     case type::BOOLEAN: return lua_pushboolean(lua, static_cast<int>(value.via.boolean));
@@ -106,6 +110,8 @@ void push(lua_State* lua, const msgpack::object& value) {
       lua_newtable(lua);
       for (const auto& entry : std::span(value.via.map.ptr, value.via.map.size)) {
         push(lua, entry.key);
+        if (lua_isnil(lua, -1) || lua_rawequal(lua, -1, -1) == 0)
+          throw Error("a table cannot have nil or NaN as a key");
         push(lua, entry.val);
         lua_rawset(lua, -3);
       }

@@ -9,13 +9,9 @@
 #include "base/text.hpp"
 #include "cli/commands.hpp"
 #include "cli/connection.hpp"
+#include "cli/files.hpp"
 #include "cli/repl/line_editor.hpp"
 #include "cli/repl/natives.hpp"
-
-namespace raylite {
-/// The build generates this.
-const std::map<std::string_view, std::string_view>& repl_files();
-}  // namespace raylite
 
 namespace raylite::cli {
 namespace {
@@ -65,7 +61,7 @@ int repl(const Common& common, const std::string& script) {
   const auto is_interrupted = [&] { return signals.try_take() && (was_interrupted = true); };
   LuaState lua(is_interrupted);
   define_natives(lua, signals.fd(), is_interrupted);
-  lua.run_prelude(repl_files().at("prelude.lua"));
+  lua.run_prelude(cli_files().at("prelude.lua"));
 
   if (script.empty() && isatty(STDIN_FILENO) != 0) {
     converse(lua, signals);

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "models/cpu/kernels.hpp"
+#include "models/cpu/tracing.hpp"
 #include "models/rewrites.hpp"
 
 namespace raylite::cpu {
@@ -77,15 +78,21 @@ class Cpu final : public graph::Backend {
     std::vector<Launch> launches;
     for (const Stage& stage : stages) {
       RowKernel rows;
+      Launch whole;
+      StageTimer timer;
       const auto bind_one = [&]<class Kind>(const Kind& op) {
+        auto bound = cpu::bind(op, bindings);
+        if (bindings.trace != nullptr) bound = timer.wrap(std::move(bound), op);
         if constexpr (takes_rows<Kind>) {
-          rows = chain(std::move(rows), cpu::bind(op, bindings));
+          rows = chain(std::move(rows), std::move(bound));
         } else {
-          launches.push_back(cpu::bind(op, bindings));
+          whole = std::move(bound);
         }
       };
       for (const graph::Op& op : stage) std::visit(bind_one, op);
-      if (rows.run) launches.push_back(run_row_by_row(std::move(rows), bindings.memory.pass));
+      if (rows.run) whole = run_row_by_row(std::move(rows), bindings.memory.pass);
+      if (whole)
+        launches.push_back(bindings.trace != nullptr ? timer.record(std::move(whole), *bindings.trace) : whole);
     }
     return [launches = std::move(launches)] {
       for (const Launch& launch : launches) launch();

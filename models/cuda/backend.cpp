@@ -1,5 +1,6 @@
 #include "models/cuda/backend.hpp"
 
+#include "base/trace.hpp"
 #include "models/cuda/context.hpp"
 #include "models/rewrites.hpp"
 
@@ -36,6 +37,17 @@ class Segment {
   const void* recorded_workspace_ = nullptr;
 };
 
+/// One op at a time, and nothing beside it, so that each has a time of its own.
+void run_traced(const std::vector<std::pair<std::string, Launches>>& ops, CudaDevice& device, Trace& trace) {
+  trace.time("communication", "queued collectives and copies", [&] { device.synchronize(); });
+  for (const auto& op : ops) {
+    trace.time("op", op.first, [&] {
+      for (const Launch& launch : op.second) launch();
+      device.synchronize();
+    });
+  }
+}
+
 class Cuda final : public graph::Backend {
  public:
   Cuda(CudaDevice& device, const graph::Arithmetic& arithmetic, bool replays)
@@ -61,11 +73,16 @@ class Cuda final : public graph::Backend {
 
   Launch bind(std::span<const Stage> stages, const Bindings& bindings) override {
     Launches launches;
+    std::vector<std::pair<std::string, Launches>> by_op;
     for (const Stage& stage : stages) {
-      std::ranges::move(std::visit([&](const auto& op) { return cuda::bind(op, bindings, context_); }, stage.at(0)),
-                        std::back_inserter(launches));
+      const Launches own = std::visit([&](const auto& op) { return cuda::bind(op, bindings, context_); }, stage.at(0));
+      launches.insert(launches.end(), own.begin(), own.end());
+      if (bindings.trace != nullptr) by_op.emplace_back(graph::label_of(stage[0]), own);
     }
-    return [segment = std::make_shared<Segment>(std::move(launches), context_, replays_)] { segment->run(); };
+    return [segment = std::make_shared<Segment>(std::move(launches), context_, replays_), by_op, trace = bindings.trace,
+            &device = context_.device()] {
+      trace != nullptr && trace->is_on() ? run_traced(by_op, device, *trace) : segment->run();
+    };
   }
 
   /// Large enough that NCCL's latency does not dominate, and small enough to overlap most of the backward pass.

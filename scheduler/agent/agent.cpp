@@ -11,7 +11,7 @@
 #include "base/signals.hpp"
 #include "scheduler/agent/children.hpp"
 #include "scheduler/agent/cores.hpp"
-#include "scheduler/agent/gpus.hpp"
+#include "scheduler/agent/load.hpp"
 #include "scheduler/agent/log_service.hpp"
 #include "scheduler/client/channel.hpp"
 
@@ -150,7 +150,9 @@ class Agent {
       logs_.release_readers();
     }
     auto processes = children_.take_reports(is_heartbeat);
-    if (is_heartbeat || !processes.empty()) head_.post(NodeReport{node_, std::move(processes), is_heartbeat});
+    if (is_heartbeat || !processes.empty())
+      head_.post(NodeReport{node_, std::move(processes), is_heartbeat,
+                            is_heartbeat ? std::optional(meter_.read()) : std::nullopt});
   }
 
   void say_goodbye() {
@@ -175,6 +177,7 @@ class Agent {
   store::Store store_;
   LogService logs_;
   Children children_;
+  LoadMeter meter_{node_.gpus.gpus};
   AwakeClock clock_;
   Millis now_{};
   Millis next_heartbeat_{};

@@ -51,6 +51,16 @@ class Nvml {
     return gpus;
   }
 
+  Load load_of(const Gpu& gpu) const {
+    void* device = nullptr;
+    std::array<unsigned, 2> percent_busy{};  // Its cores, and its memory's bus.
+    std::array<unsigned long long, 3> total_free_used{};
+    if (attempt("nvmlDeviceGetHandleByUUID", gpu.id.c_str(), &device) != 0) return {};
+    attempt("nvmlDeviceGetUtilizationRates", device, &percent_busy);
+    attempt("nvmlDeviceGetMemoryInfo", device, &total_free_used);
+    return {percent_busy[0] / 100.0, total_free_used[2], total_free_used[0]};
+  }
+
  private:
   template <class Function>
   Function symbol(const char* name) const {
@@ -107,6 +117,16 @@ GpuInventory list_gpus() {
   } catch (const Error& error) {
     return {.why_none = error.what(), .is_faulty = true};
   }
+}
+
+std::function<std::vector<Load>()> gpu_meter(const std::vector<Gpu>& gpus) {
+  void* library = gpus.empty() ? nullptr : dlopen(nvml_file, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  const auto nvml = library == nullptr ? nullptr : std::make_shared<const Nvml>(library);
+  return [gpus, nvml, works = nvml && nvml->attempt("nvmlInit_v2") == 0] {
+    std::vector<Load> loads;
+    for (const Gpu& gpu : gpus) loads.push_back(works ? nvml->load_of(gpu) : Load());
+    return loads;
+  };
 }
 
 GpuInventory choose_gpus(GpuInventory machine, const char* visible, std::optional<int> count) {

@@ -1,6 +1,7 @@
 #include "scheduler/agent/job_logs.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 #include <algorithm>
 
 #include "base/error.hpp"

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/process.hpp"
+#include "base/text.hpp"
 
 namespace raylite::scheduler {
 namespace {
@@ -39,14 +40,10 @@ void Outputs::read(int fd) {
   Source& source = sources_.at(fd);
   const std::string fresh = read_some(fd);
   std::string& text = source.unfinished_line.append(fresh);
-  if (!text.empty() && (fresh.empty() || text.size() - (text.rfind('\n') + 1) >= max_line_bytes)) text += '\n';
-
   std::string lines;
-  size_t start = 0;
-  for (size_t end = 0; (end = text.find('\n', start)) != std::string::npos; start = end + 1) {
-    lines.append(source.prefix).append(text, start, end + 1 - start);
-  }
-  text.erase(0, start);
+  const auto add = [&](std::string_view line) { lines.append(source.prefix).append(line).append("\n"); };
+  take_lines(text, add);
+  if (text.size() > (fresh.empty() ? 0 : max_line_bytes)) add(std::exchange(text, {}));
   if (!lines.empty()) source.sink(std::move(lines));
   if (fresh.empty()) {
     epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, fd, nullptr);

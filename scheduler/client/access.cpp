@@ -1,5 +1,6 @@
 #include "scheduler/client/access.hpp"
 
+#include <unistd.h>
 #include <cstdlib>
 
 #include "base/environment.hpp"
@@ -11,10 +12,7 @@ namespace raylite::scheduler {
 namespace {
 
 std::string read_token(const fs::path& file) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  const std::string text = read_file(file, 4096);
-  return std::string(
-      trim(std::string_view(text).substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0)));
+  return std::string(trim(without_byte_order_mark(read_file(file, 4096))));
 }
 
 std::optional<std::string> stated_token(const ClusterChoice& choice) {

@@ -21,8 +21,9 @@ struct Resident {
 struct RemoteCluster {
   Access access;
   std::string ssh;
+  std::string folder;              ///< Where that command works.
   std::vector<std::string> hosts;  ///< The head's is first.
-  RAYLITE_FIELDS(access, ssh, hosts)
+  RAYLITE_FIELDS(access, ssh, folder, hosts)
 };
 
 /// The folder that holds one node's state.

@@ -84,7 +84,10 @@ std::vector<Head::Outgoing> Head::take_outgoing() {
 
 Message Head::answer(const wire::Peer&, const GetStatus&) const {
   Status status{.head_pid = pid_};
-  for (const auto& [id, node] : nodes_) status.nodes.push_back(node.info);
+  for (const auto& [id, node] : nodes_) {
+    status.nodes.push_back(node.info);
+    if (node.info.alive && node.load) status.loads[id] = *node.load;
+  }
   for (const auto& [id, job] : jobs_) status.jobs.push_back(job.info);
   for (const auto& [id, actor] : actors_) {
     if (actor.info.state != ActorState::ended) status.actors.push_back(actor.info);

@@ -48,6 +48,7 @@ class Head {
     wire::Peer peer;  ///< Empty until it has reported to this head.
     Millis last_heard{};
     std::map<std::string, Process> processes;
+    std::optional<NodeLoad> load;
   };
   struct Job : DurableJob {
     std::optional<wire::Peer> attached_driver;

@@ -19,6 +19,7 @@ Message Head::answer(const wire::Peer& sender, const NodeReport& report) {
   if (node.peer.empty()) queue_may_move_ = true;
   node.peer = sender;
   node.last_heard = now_;
+  if (report.load) node.load = report.load;
 
   std::set<std::string_view> reported;
   for (const ProcessReport& process : report.processes) {

@@ -77,7 +77,7 @@ TEST_CASE("a node with another protocol version is refused, naming both") {
   std::optional<wire::Received> answer;
   REQUIRE(eventually([&] { return (answer = socket.try_receive()).has_value(); }));
   CHECK_THAT(std::get<scheduler::Refusal>(scheduler::decode(answer.value().bytes()).message).reason,
-             Says("version 99 and the other version 1"));
+             Says(fmt::format("version 99 and the other version {}", scheduler::protocol_version)));
 }
 
 TEST_CASE("past its limit of connections a head refuses at once, and serves again when they close") {

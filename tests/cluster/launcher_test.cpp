@@ -51,17 +51,19 @@ TEST_CASE("run outlives a killed worker, leaves nothing of it, and passes on a c
   Sandbox box;
   box.start_head();
   Run run = box.launch({"run", "--json", "--workers", "2", "--", "sh", "-c",
-                        "trap 'echo saved; exit' TERM; sleep 1000 & echo $!; wait"});
+                        R"(sh -c 'trap "sleep 0.2; echo saved >&2; exit" TERM; sleep 1000 & echo $!; wait'; true)"});
   REQUIRE(eventually([&] { return run.events("output").size() == 2; }));
   const std::vector first = run.events("output");
   kill(box.status()["actors"][0]["pid"], SIGKILL);
   REQUIRE(eventually([&] { return run.events("output").size() == 4; }));
+  CHECK(eventually([&] { return run.err().find("saved") != std::string::npos; }));
+  const size_t said = run.err().size();
   for (const Json& line : first)
     CHECK(eventually(
         [&] { return std::ranges::count(box.processes(), std::stoi(line["text"].get<std::string>())) == 0; }));
   run.signal(SIGINT);
   CHECK(run.status() == 130);
-  CHECK(run.events("output").back()["text"] == "saved");
+  CHECK_THAT(run.err().substr(said), Says("[rank 0] saved") && Says("[rank 1] saved"));
 }
 
 TEST_CASE("the tasks of a Slurm step form one cluster, save when they are pre-empted, and resume when requeued") {
@@ -86,15 +88,24 @@ TEST_CASE("the tasks of a Slurm step form one cluster, save when they are pre-em
     CHECK(tasks[1].out().empty());
     saved = tasks[0].events("checkpoint").back()["step"];
   }
-  CHECK(fs::exists(box / "runs/small-42/job.toml"));
+  CHECK_THAT(fs::directory_iterator(box / "runs")->path().string(), Says("runs/small-42-"));
+}
+
+TEST_CASE("a Slurm job of one task resumes too, and each job in its script has a folder of its own") {
+  Sandbox box;
+  box.environment["SLURM_JOB_ID"] = "7";
+  const Words job{"submit", write_small_job(box), "--json", "--steps"};
+  for (const char* steps : {"2", "3"}) box.ok(job + Words{steps});
+  box.environment["SLURM_RESTART_COUNT"] = "1";
+  CHECK(box.ok(job + Words{"2"}).event("start")["resumed_from"] == 2);
 }
 
 TEST_CASE("up starts a node on each host, and leaves none if one fails") {
   Sandbox box;
   box.environment["XDG_STATE_HOME"] = box / "state";
   const std::string ssh = "sh " + box.write("ssh", R"(echo "$@" >>command-lines; shift 5
-[ "$1" = broken ] && echo "No route to host" >&2 && exit 255
-SSH_CONNECTION="127.0.0.1 1 127.0.0.1 22" exec sh -c "$2")")
+[ "$1" = broken -o -e unreachable ] && echo "No route to host" >&2 && exit 255
+SSH_CONNECTION="127.0.0.1 1 127.0.0.1 22" sh -c "$2" && echo Transferred >&2)")
                                       .string();
   CHECK_THAT(box.run({"up", "--ssh", ssh, "--hosts", "a,broken,c"}).err(), Says("broken: No route to host"));
   CHECK(eventually([&] { return box.processes().empty(); }));
@@ -108,6 +119,9 @@ SSH_CONNECTION="127.0.0.1 1 127.0.0.1 22" exec sh -c "$2")")
     CHECK(box.ok({"submit", write_small_job(box), "--workers", "2", "--json"}).event("done")["identical_replicas"] ==
           2);
     CHECK_THAT(read_file(box / "command-lines"), !Says(read_file(box / "state/raylite/hosts/a/token").substr(0, 16)));
+    box.write("unreachable", "");
+    CHECK_THAT(box.run({"down"}).err(), Says("a: No route to host"));
+    fs::remove(box / "unreachable");
     box.ok({"down"});
     CHECK(eventually([&] { return box.processes().empty(); }));
   }

@@ -54,6 +54,7 @@ class Sandbox : public TemporaryFolder {
   Run run(const Words& arguments);
   /// The same, and requires that it succeeds.
   Run ok(const Words& arguments);
+  bool has_program(const std::string& name) { return launch_program({"sh", "-c", "command -v " + name}).status() == 0; }
 
   /// Returns the address.
   std::string start_head(const Words& options = {"--cpus", "4"});

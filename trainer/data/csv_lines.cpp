@@ -12,7 +12,6 @@ namespace {
 
 constexpr size_t block_bytes = 1 << 18;
 constexpr size_t max_row_bytes = 16 << 20;
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 Error too_long() { return Error("its row is over the limit of 16 MiB; is a quote left open?"); }
 
@@ -69,7 +68,7 @@ bool CsvLines::parse_row() {
       if (csv_fini(parser_.get(), take_cell, end_row, this) != 0) throw Error("it opens a quote that is never closed");
       break;
     }
-    if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+    line = without_byte_order_mark(line);
     bytes += line.size();
     if (bytes > max_row_bytes) throw too_long();
     if (csv_parse(parser_.get(), line.data(), line.size(), take_cell, end_row, this) != line.size())

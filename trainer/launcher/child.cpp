@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "base/text.hpp"
+
 namespace raylite::launcher {
 namespace {
 
@@ -37,13 +39,8 @@ Child::~Child() {
 }
 
 void Child::pass_on(bool ends) {
-  std::string_view rest = unfinished_line_;
-  for (size_t end = 0; (end = rest.find_first_of("\r\n")) != std::string_view::npos; rest.remove_prefix(end + 1)) {
-    if (end > 0 || rest[0] == '\n') take_line_(rest.substr(0, end));
-    if (rest.substr(end).starts_with("\r\n")) ++end;
-  }
-  if (rest.size() > (ends ? 0 : longest_line)) take_line_(std::exchange(rest, {}));
-  unfinished_line_.erase(0, unfinished_line_.size() - rest.size());
+  take_lines(unfinished_line_, take_line_);
+  if (unfinished_line_.size() > (ends ? 0 : longest_line)) take_line_(std::exchange(unfinished_line_, {}));
 }
 
 std::optional<ExitStatus> Child::attend(Clock::time_point until) {
@@ -59,7 +56,13 @@ std::optional<ExitStatus> Child::attend(Clock::time_point until) {
 
 void Child::stop(Millis grace) {
   process_.signal(SIGTERM);
-  attend(Clock::now() + grace);
+  const auto limit = Clock::now() + grace;
+  // A wrapper script ends at once, while the trainer that it started is still saving.
+  while (process_.has_living_group() && Clock::now() < limit) {
+    if (is_readable(output_.reader.get(), 20)) unfinished_line_ += read_some(output_.reader.get());
+    pass_on(false);
+  }
+  attend(limit);
 }
 
 }  // namespace raylite::launcher

@@ -63,10 +63,7 @@ struct Outcome {
 };
 
 /// Until all ranks' commands have succeeded, one has failed, or the job is cancelled. All ranks return the same.
-Outcome attempt(Rank& rank, const Request& request, int restarts) {
-  Child child(request.command, environment_of(rank, request, restarts), [&](std::string_view line) {
-    rank.report(Event("output").set("rank", rank.index()).set("text", std::string(line)));
-  });
+Outcome attend_together(Rank& rank, Child& child) {
   for (std::optional<Outcome> own;;) {
     if (own) {
       std::this_thread::sleep_for(tick);
@@ -85,6 +82,18 @@ Outcome attempt(Rank& rank, const Request& request, int restarts) {
     child.stop(grace_after_failure);
     return std::ranges::min_element(all, {}, [](const auto& outcome) { return outcome->time; })
         ->value();  // The others' failures follow from the first.
+  }
+}
+
+Outcome attempt(Rank& rank, const Request& request, int restarts) {
+  Child child(request.command, environment_of(rank, request, restarts), [&](std::string_view line) {
+    rank.report(Event("output").set("rank", rank.index()).set("text", std::string(line)));
+  });
+  try {
+    return attend_together(rank, child);
+  } catch (...) {  // The group is changing.
+    child.stop(grace_after_failure);
+    throw;
   }
 }
 
@@ -118,8 +127,7 @@ Outcome run_on_rank(Rank& rank, const Request& request, int first_restarts) {
 }
 
 GroupOptions staff(const Request& request, const std::vector<scheduler::NodeInfo>& nodes) {
-  const bool has_gpus = std::ranges::any_of(nodes, [](const auto& node) { return node.capacity.gpus > 0; });
-  const int gpus = request.gpus_per_worker.value_or(has_gpus ? 1 : 0);
+  const int gpus = request.gpus_per_worker.value_or(has_gpus(nodes) ? 1 : 0);
   int room = 0;
   for (const auto& node : nodes) room += gpus == 0 ? 0 : node.free.room_for({.gpus = gpus}, INT32_MAX);
   const int by_default = std::max(room, 1);

@@ -10,12 +10,13 @@ namespace {
 
 class Client final : public Exchange {
  public:
-  Client(Servers servers, int staleness, Rank& rank, Replica& replica)
+  Client(Servers servers, int staleness, Rank& rank, Replica& replica, Timekeeper& time)
       : servers_(std::move(servers)),
         staleness_(staleness),
         generation_(rank.generation()),
         group_(rank.collectives()),
         replica_(replica),
+        time_(time),
         shards_(shard(replica.table(), servers_.size())) {
     if (group_.rank() == 0) take_over_servers();
     group_.broadcast(State::value(state_));
@@ -27,11 +28,11 @@ class Client final : public Exchange {
   bool runs_ahead() const override { return staleness_ > 0; }
 
   void take_step(Samples& samples, const Batch& batch, const std::vector<float>& learning_rates) override {
-    await_verdicts(staleness_);
+    time_.during(Activity::communication, "wait for slower ranks", [&] { await_verdicts(staleness_); });
     replica_.touch(samples);
-    pull();
+    time_.during(Activity::communication, "pull", [&] { pull(); });
     replica_.compute_gradients(samples, batch);
-    push(learning_rates);
+    time_.during(Activity::communication, "push", [&] { push(learning_rates); });
   }
 
   void settle() override { await_verdicts(0); }
@@ -206,6 +207,7 @@ class Client final : public Exchange {
   int64_t generation_;
   collectives::Group& group_;
   Replica& replica_;
+  Timekeeper& time_;
   std::vector<std::vector<Shard>> shards_;
   std::vector<std::vector<Selection>> selections_;
   UpdateState state_;
@@ -218,8 +220,9 @@ class Client final : public Exchange {
 
 }  // namespace
 
-std::unique_ptr<Exchange> exchange_through(const Servers& servers, int staleness, Rank& rank, Replica& replica) {
-  return std::make_unique<Client>(servers, staleness, rank, replica);
+std::unique_ptr<Exchange> exchange_through(const Servers& servers, int staleness, Rank& rank, Replica& replica,
+                                           Timekeeper& time) {
+  return std::make_unique<Client>(servers, staleness, rank, replica, time);
 }
 
 }  // namespace raylite::trainer

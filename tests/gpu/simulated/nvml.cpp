@@ -27,6 +27,16 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, uintptr_t* device) {
   return 0;
 }
 
+int nvmlDeviceGetHandleByUUID(const char* uuid, uintptr_t* device) {
+  *device = std::atoi(uuid + 4);
+  return 0;
+}
+
+int nvmlDeviceGetUtilizationRates(uintptr_t device, unsigned* percent_busy) {
+  percent_busy[0] = 25 * device;
+  return 0;
+}
+
 int nvmlDeviceGetUUID(uintptr_t device, char* text, unsigned size) {
   return std::snprintf(text, size, "GPU-%u-simulated", static_cast<unsigned>(device)) < 0 ? 1 : 0;
 }

@@ -1,0 +1,6 @@
+function __raylite_candidates
+    set -l current (commandline -ct)
+    raylite --complete (commandline -opc)[2..] "$current" 2>/dev/null
+end
+complete -c raylite -a '(__raylite_candidates)'
+complete -c raylite -f -n '__fish_use_subcommand; or __fish_seen_subcommand_from logs cancel completion'
