@@ -87,7 +87,7 @@ std::string aligned(const std::vector<std::vector<std::string>>& rows) {
     std::string line;
     for (size_t column = 0; column < row.size(); ++column)
       line.append(row[column]).append(widths[column] - width_of(row[column]) + 2, ' ');
-    table.append(trim(line)).append("\n");
+    table.append(line, 0, line.find_last_not_of(' ') + 1).append("\n");
   }
   return table;
 }

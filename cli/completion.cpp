@@ -48,7 +48,16 @@ Words candidates(const CLI::App& app, const Words& words) {
   const std::string& before = words.end()[-2];
   if (before == "--device") return {"auto", "cpu", "cuda"};
   if (before == "completion") return {"bash", "fish", "zsh"};
-  if (before == "submit") return job_names();
+  if (commands.empty()) return {};
+  const auto takes_value = [&](const std::string& word) {
+    const CLI::Option* option = word.starts_with('-') ? commands[0]->get_option_no_throw(word) : nullptr;
+    return option != nullptr && option->get_expected_min() > 0;
+  };
+  if (takes_value(before)) return {};
+  for (size_t index = 1; index + 1 < words.size(); ++index) {
+    if (!words[index].starts_with('-') && !takes_value(words[index - 1])) return {};  // The job is already named.
+  }
+  if (words[0] == "submit") return job_names();
   return words[0] == "logs" || words[0] == "cancel" ? job_ids(words[0] == "cancel") : found;
 }
 

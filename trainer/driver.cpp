@@ -252,6 +252,7 @@ class Driver {
       if (results[rank].fingerprint != first.fingerprint)
         throw Error("rank {} ended with other weights than rank 0", rank);
     }
+    if (plan_.traces) log::warning("no trace was written, as no step was traced on all ranks");
     if (!first.is_complete) throw stopped(stop_reason_);
 
     Event done("done");

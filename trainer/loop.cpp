@@ -46,12 +46,13 @@ class Loop {
                   .best = trainee_.restored().best,
                   .chosen_rate = trainee_.restored().learning_rate.value_or(-1)},
         first_step_(plan.first_step) {
-    if (plan.traces) time_.trace_from(last_warm_up_step());
+    if (plan.traces) time_.first_traced_step() = last_warm_up_step();
   }
 
   RankResult run() {
     State state{.unsaved = replica_.state_buffers(), .steps = [this] { return replica_.update_state().steps; }};
     state.unsaved.push_back(State::value(standing_));
+    state.unsaved.push_back(State::value(time_.first_traced_step()));
     if (job_.train.keep_best) state.unsaved.push_back(trainee_.best_weights());
     rank_.elastic(
         state, [this] { work(); },

@@ -3,4 +3,4 @@ function __raylite_candidates
     raylite --complete (commandline -opc)[2..] "$current" 2>/dev/null
 end
 complete -c raylite -a '(__raylite_candidates)'
-complete -c raylite -f -n '__fish_use_subcommand; or __fish_seen_subcommand_from logs cancel completion'
+complete -c raylite -f -n 'not __fish_seen_subcommand_from submit; and __raylite_candidates | count >/dev/null'

@@ -28,8 +28,8 @@ _raylite "$0" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo -n "${COMPREPLY[*]}"
   };
   CHECK(completions({"st"}) == "start stop status");
   CHECK(completions({"submit", "mnist", "--tr"}) == "--trace");
-  CHECK(completions({"submit", "m"}) == "mnist mine.toml");
-  CHECK(completions({"logs", ""}) == box.ok({"jobs", "--json"}).json()[0]["id"]);
+  CHECK(completions({"submit", "--trace", "--workers", "2", "m"}) == "mnist mine.toml");
+  CHECK(completions({"logs", ""}) == box.ok({"jobs", "--json"}).json()[0]["id"].get<std::string>());
   CHECK(completions({"cancel", ""}).empty());
 }
 

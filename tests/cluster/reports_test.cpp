@@ -82,7 +82,9 @@ TEST_CASE("a trace has every rank's ops, waits and checkpoints over a bounded ru
     CHECK(done[trainer::seconds_field(activity)] > 0);
     accounted += done[trainer::seconds_field(activity)].get<double>();
   }
-  CHECK(accounted < 1.1 * done["seconds"].get<double>());
+  CHECK(accounted == Approx(done["seconds"].get<double>()).epsilon(0.1));
+  CHECK_THAT(box.ok(job + Words{"--out", "traced", "--trace", "--resume"}).err(), Says("no trace was written"));
+  CHECK(Json::parse(read_file(box / "traced/trace.json")) == trace);
 }
 
 TEST_CASE("the summary names a rank only if its own work holds the others up") {

@@ -1,6 +1,7 @@
 #include "trainer/reports/time_summary.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace raylite::trainer {
 namespace {
@@ -22,7 +23,11 @@ void TimeSummary::add(const Event& timing) {
 
 void TimeSummary::write_to(Event& done) const {
   if (ranks_.empty()) return;
-  for (auto total = seconds_.begin(); const char* name : activity_names) done.set(seconds_field(name), *total++);
+  // What no rank has reported, such as a restart of them all, counts as `other`.
+  auto seconds = seconds_;
+  seconds.back() += std::max(
+      0.0, done.number("seconds") - std::accumulate(seconds.begin(), seconds.end(), done.number("start_seconds")));
+  for (auto total = seconds.begin(); const char* name : activity_names) done.set(seconds_field(name), *total++);
   std::vector<std::pair<double, int64_t>> paces;
   for (const auto& [rank, work] : ranks_) paces.emplace_back(work.per_step(), rank);
   std::ranges::sort(paces);

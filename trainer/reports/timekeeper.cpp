@@ -29,7 +29,7 @@ void Timekeeper::begin(int64_t step) {
     began_at_ = reported_at_ = switched_at_ = Clock::now();
     reported_step_ = step;
   }
-  trace_.finish();  // Its ranks are not this generation's.
+  trace_.finish();  // It starts afresh, with this generation's ranks.
   traced_since_.reset();
   meet(step);
 }
@@ -41,13 +41,15 @@ void Timekeeper::meet(int64_t step) {
       step > reported_step_)
     report_timing(step);
 
-  if (!first_traced_step_ || step < *first_traced_step_) return;
-  const bool is_past = step >= *first_traced_step_ + most_traced_steps;
-  if (!traced_since_ && !is_past) {
+  if (first_traced_step_ < 0 || step < first_traced_step_) return;
+  if (!traced_since_) {
     rank_.collectives().barrier();  // It gives the ranks one origin, whatever their machines' clocks say.
     trace_.start();
     traced_since_ = step;
-  } else if (is_past || trace_.size() * rank_.size() > most_spans) {
+  } else if (step >= *traced_since_ + most_traced_steps) {
+    report_spans(step);
+    first_traced_step_ = -1;
+  } else if (trace_.size() * rank_.size() > most_spans) {
     report_spans(step);
   }
 }
@@ -72,7 +74,7 @@ void Timekeeper::report_timing(int64_t step) {
 }
 
 void Timekeeper::report_spans(int64_t step) {
-  if (!trace_.is_on()) return;
+  if (!trace_.is_on() || traced_since_ == step) return;
   rank_.report(Event("spans")
                    .set("rank", rank_.index())
                    .set("workers", rank_.size())

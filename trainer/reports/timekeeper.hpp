@@ -27,7 +27,8 @@ class Timekeeper {
   }
 
   Trace& trace() { return trace_; }
-  void trace_from(int64_t step) { first_traced_step_ = step; }
+  /// Where the trace is to start, or negative if none is wanted any more. All ranks must agree on it.
+  int64_t& first_traced_step() { return first_traced_step_; }
 
   // All ranks call these together: when a generation begins, between steps, and after the last.
   void begin(int64_t step);
@@ -48,7 +49,7 @@ class Timekeeper {
   Clock::time_point reported_at_;
   int64_t reported_step_ = 0;
   Trace trace_;
-  std::optional<int64_t> first_traced_step_;
+  int64_t first_traced_step_ = -1;
   std::optional<int64_t> traced_since_;  ///< In this generation.
 };
 

@@ -17,7 +17,7 @@ function shape(name, attributes, ...children) {
 
 /** Round numbers that cover the range. */
 function ticksOver(least, most, smallestGap = 0) {
-  const rough = Math.max((most - least || Math.abs(most) || 1) / 4, smallestGap);
+  const rough = Math.max((most - least || Math.abs(most) || 1) / 5, smallestGap);
   const unit = 10 ** Math.floor(Math.log10(rough));
   const gap = unit * [1, 2, 5, 10].find(factor => unit * factor >= rough);
   const first = Math.floor(least / gap);
@@ -32,7 +32,8 @@ function powersOver(least, most) {
 }
 
 function scale(least, most, from, to, bend = value => value) {
-  return value => (from + (bend(value) - bend(least)) / (bend(most) - bend(least)) * (to - from)).toFixed(1);
+  return value => (from + (bend(Math.max(value, least)) - bend(least)) / (bend(most) - bend(least)) * (to - from))
+                      .toFixed(1);
 }
 
 const compact = new Intl.NumberFormat('en', {notation: 'compact', maximumSignificantDigits: 4});
@@ -45,7 +46,9 @@ export const short = value => value !== 0 && Math.abs(value) < 1e-3 ? value.toEx
 export function chart({width, lines, resizes, checkpoints, format = short, fromZero = false, mayBend = false}) {
   const steps = lines.flatMap(line => line.steps);
   const values = lines.flatMap(line => line.values);
-  const [least, most] = [Math.min(...values), Math.max(...values)];
+  // The first steps' values would flatten all later ones.
+  const settled = lines.flatMap(line => line.values.slice(fromZero ? 0 : line.values.length / 10));
+  const [least, most] = [Math.min(...settled), Math.max(...values)];
   const [firstStep, lastStep] = [Math.min(...steps) - 1, Math.max(...steps)];
   const bends = mayBend && least > 0 && most > 100 * least;
   const levels = bends ? powersOver(least, most) : ticksOver(fromZero ? 0 : least, most);

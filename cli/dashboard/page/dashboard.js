@@ -72,7 +72,8 @@ function nodeTable(nodes) {
 function jobTable(jobs, shownId) {
   const link = id =>
       element('a', {href: `#${encodeURIComponent(id)}`, ariaCurrent: id === shownId ? 'true' : null}, id);
-  const when = seconds => new Date(1000 * seconds).toLocaleString([], {dateStyle: 'medium', timeStyle: 'short'});
+  const when = seconds =>
+      new Date(1000 * seconds).toLocaleString([], {month: 'short', day: 'numeric', hour: 'numeric', minute: 'numeric'});
   return table(
       ['Job', 'State', 'Submitted'], [...jobs].reverse(), job => [link(job.id), styled(job.state), when(job.submitted)],
       ['No jobs yet. Try ', element('code', {}, 'raylite submit mnist'), '.']);
@@ -137,9 +138,16 @@ function rankTable(timings) {
   return [element('h3', {}, 'A step on each rank'), element('div', {className: 'list'}, ...rows), legend(activities)];
 }
 
+let follows = true;  // The log's end, until the reader scrolls up.
+let lastTop = 0;
+byId('log').addEventListener('scroll', ({target: log}) => {
+  const isAtEnd = log.scrollTop + log.clientHeight >= log.scrollHeight - 4;
+  if (isAtEnd || log.scrollTop < lastTop) follows = isAtEnd;
+  lastTop = log.scrollTop;
+});
+
 function showJob(job) {
   const [log, room] = [byId('log'), byId('charts').clientWidth];
-  const follows = log.scrollTop + log.clientHeight >= log.scrollHeight - 4;
   update('heading', [job.id, job.state, job.note, job.failure, job.start, job.latest], () => heading(job));
   update('charts', [job.id, job.latest, job.scores, job.checkpoints, job.resizes, room], () => charts(job, room));
   update('ranks', job.timings, () => rankTable(job.timings));

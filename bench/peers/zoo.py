@@ -1,0 +1,74 @@
+"""Writes networks of many shapes as Keras's JSON, each with random images and labels in IDX files: zoo.py FOLDER"""
+
+import os
+import struct
+import sys
+from pathlib import Path
+
+os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+import keras  # noqa: E402
+import numpy as np  # noqa: E402
+from keras import layers  # noqa: E402
+
+SAMPLES = 2048
+
+
+def chain(shape: tuple[int, ...], *body: layers.Layer) -> keras.Model:
+    x = start = keras.Input(shape)
+    for layer in [*body, layers.Dense(10, "softmax")]:
+        x = layer(x)
+    return keras.Model(start, x)
+
+
+def conv(filters: int, size: int = 3, strides: int = 1) -> layers.Layer:
+    return layers.Conv2D(filters, size, strides, "same", activation="relu")
+
+
+def dense(units: int) -> layers.Layer:
+    return layers.Dense(units, "relu")
+
+
+def inception() -> keras.Model:
+    start = keras.Input((48, 48, 3))
+    x = conv(32, 7, 2)(start)
+    for width in (24, 40):
+        pooled = layers.MaxPooling2D(3, 1, "same")(x)
+        branches = [conv(width, 1)(x), conv(2 * width)(conv(width, 1)(x)), conv(width, 5)(conv(12, 1)(x))]
+        x = layers.MaxPooling2D(3, 2, "same")(layers.Concatenate()([*branches, conv(width, 1)(pooled)]))
+    return keras.Model(start, layers.Dense(10, "softmax")(layers.GlobalAveragePooling2D()(x)))
+
+
+def networks() -> dict[str, keras.Model]:
+    pool, average, flat, mean = (
+        layers.MaxPooling2D,
+        layers.AveragePooling2D,
+        layers.Flatten,
+        layers.GlobalAveragePooling2D,
+    )
+    vgg = [layer for width in (64, 128, 256) for layer in (conv(width), conv(width), pool())]
+    fresh = {"weights": None, "classes": 10}
+    mnist = [layers.Conv2D(filters, 3, activation="relu") for filters in (32, 64)]
+    return {
+        "mnist": chain((28, 28, 1), *mnist, pool(), layers.Dropout(0.25), flat(), dense(128), layers.Dropout(0.5)),
+        "dense": chain((28, 28, 1), flat(), dense(512), dense(512)),
+        "lenet": chain((28, 28, 1), conv(6, 5), average(2), conv(16, 5), average(2), flat(), dense(120), dense(84)),
+        "odd": chain((37, 37, 3), conv(7), conv(19), pool(), conv(45), pool(), conv(77), flat(), dense(99)),
+        "strided": chain((32, 32, 3), conv(48), conv(48, 3, 2), conv(96), conv(96, 3, 2), conv(96, 1), mean()),
+        "vgg": chain((32, 32, 3), *vgg, flat(), dense(256)),
+        "inception": inception(),
+        "mobilenet": keras.applications.MobileNetV2((96, 96, 3), 0.5, **fresh),
+        "resnet50": keras.applications.ResNet50(input_shape=(64, 64, 3), **fresh),
+    }
+
+
+def write_idx(path: Path, array: np.ndarray) -> None:
+    path.write_bytes(struct.pack(f">HBB{array.ndim}I", 0, 8, array.ndim, *array.shape) + array.tobytes())
+
+
+random = np.random.default_rng(0)
+for name, model in networks().items():
+    stem = Path(sys.argv[1], name)
+    stem.with_suffix(".json").write_text(model.to_json())
+    for split, count in (("train", SAMPLES), ("test", 128 if name == "resnet50" else SAMPLES // 2)):
+        write_idx(Path(f"{stem}-{split}-images"), random.integers(0, 256, (count, *model.input_shape[1:]), np.uint8))
+        write_idx(Path(f"{stem}-{split}-labels"), random.integers(0, 10, count, np.uint8))
