@@ -12,6 +12,8 @@ StoredObject StoredObject::put(std::string_view bytes) {
   return {std::move(name), std::move(blob)};
 }
 
+void StoredObject::append(std::string_view bytes) { blob = Cluster::current().put(name, bytes); }
+
 std::shared_ptr<const Buffer> StoredObject::map() const {
   if (name.empty()) throw Error("this Object names no value");
   try {

@@ -14,12 +14,12 @@ struct StoredObject {
   RAYLITE_FIELDS(name, blob)
 
   static StoredObject put(std::string_view bytes);
+  /// Only before anyone else knows of it.
+  void append(std::string_view bytes);
   /// This node's copy, mapped read-only.
   std::shared_ptr<const Buffer> map() const;
   void release() const;
 };
-
-inline std::string_view bytes_in(const Buffer& mapping) { return {mapping.as<char>().data(), mapping.size()}; }
 
 }  // namespace actors
 
@@ -28,7 +28,7 @@ template <class T>
 class MappedArray : public std::span<const T> {
  public:
   explicit MappedArray(std::shared_ptr<const Buffer> mapping) : mapping_(std::move(mapping)) {
-    std::span<const T>::operator=(wire::decode<wire::ArrayView<T>>(actors::bytes_in(*mapping_)));
+    std::span<const T>::operator=(wire::decode<wire::ArrayView<T>>(mapping_->text()));
   }
 
  private:
@@ -43,7 +43,7 @@ class Object {
   explicit Object(actors::StoredObject stored) : stored_(std::move(stored)) {}
   RAYLITE_FIELDS(stored_)
 
-  T get() const { return wire::decode<T>(actors::bytes_in(*stored_.map())); }
+  T get() const { return wire::decode<T>(stored_.map()->text()); }
 
   /// For a vector of numbers: no copy is made.
   auto view() const

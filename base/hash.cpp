@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <array>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -45,9 +46,14 @@ std::string sha256_hex(std::string_view bytes) {
   return hex_of(digest);
 }
 
-std::string fingerprint(std::string_view bytes) {
+std::string fingerprint(std::string_view bytes) { return fingerprint(std::array{bytes}); }
+
+std::string fingerprint(std::span<const std::string_view> pieces) {
+  const std::unique_ptr<XXH3_state_t, XXH_errorcode (*)(XXH3_state_t*)> state(XXH3_createState(), XXH3_freeState);
+  XXH3_128bits_reset(state.get());
+  for (const std::string_view piece : pieces) XXH3_128bits_update(state.get(), piece.data(), piece.size());
   XXH128_canonical_t digest;
-  XXH128_canonicalFromHash(&digest, XXH3_128bits(bytes.data(), bytes.size()));
+  XXH128_canonicalFromHash(&digest, XXH3_128bits_digest(state.get()));
   return hex_of(digest.digest);
 }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times actor calls and starts beside Ray's, on one node and across two, and beside bare ZeroMQ."""
 
-from harness import BUILD, PEERS, cluster, medians, parse_arguments, print_table, run
+from harness import BUILD, PEERS, RAYLITE, cluster, medians, parse_arguments, print_table, run
 
 ACTORS = BUILD / "bench/actors"
 FIGURES = {
@@ -15,8 +15,8 @@ FIGURES = {
 def measure(python: str) -> dict[str, float]:
     with cluster() as home:
         records = {"raylite": run([ACTORS, "calls"])[0] | run([ACTORS, "spawn"])[0]}
-        address = run([BUILD / "raylite", "status", "--json"])[0]["address"]
-        join = [BUILD / "raylite", "start", "--address", address, "--token-file", home / "token", "--json"]
+        address = run([RAYLITE, "status", "--json"])[0]["address"]
+        join = [RAYLITE, "start", "--address", address, "--token-file", home / "token", "--json"]
         other = run(["env", f"RAYLITE_HOME={home / 'other'}", *join])[0]["node"]
         records["two nodes"] = run([ACTORS, "calls", other])[0]
     records["ZeroMQ"] = run([ACTORS, "zeromq"])[0]

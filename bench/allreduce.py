@@ -5,7 +5,7 @@ import contextlib
 import subprocess
 from pathlib import Path
 
-from harness import BUILD, PEERS, cluster, medians, parse_arguments, print_table, run
+from harness import BUILD, PEERS, RAYLITE, cluster, medians, parse_arguments, print_table, run
 
 ALLREDUCE = BUILD / "bench/allreduce"
 SIZES = {"4 B": 4, "4 KiB": 4 << 10, "256 KiB": 256 << 10, "4 MiB": 4 << 20, "64 MiB": 64 << 20}
@@ -51,15 +51,15 @@ def add_host(stack: contextlib.ExitStack, index: int, home: Path, head: str) -> 
             f"ip address add 10.78.0.{index + 2}/24 dev wire; ip link set wire up; ip link set lo up; {limit}",
         ]
     )
-    run([*there, BUILD / "raylite", "start", "--address", head, "--token-file", home / "token", "--cpus", 1])
-    stack.callback(run, [*there, BUILD / "raylite", "stop"])
+    run([*there, RAYLITE, "start", "--address", head, "--token-file", home / "token", "--cpus", 1])
+    stack.callback(run, [*there, RAYLITE, "stop"])
 
 
 def share_of_bound(nodes: int) -> float:
     """Each link must carry 2(n - 1)/n of the buffer. Headers and acknowledgements count against raylite."""
     with cluster("--host", "10.78.0.1", "--cpus", 0) as home, contextlib.ExitStack() as hosts:
         for index in range(nodes):
-            add_host(hosts, index, home, run([BUILD / "raylite", "status", "--json"])[0]["address"])
+            add_host(hosts, index, home, run([RAYLITE, "status", "--json"])[0]["address"])
         microseconds: float = run([ALLREDUCE, "apart", nodes, LINK_BYTES])[0][str(LINK_BYTES)]
     return 2 * (nodes - 1) / nodes * LINK_BYTES * 8 / LINK_MBIT / microseconds
 

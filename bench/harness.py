@@ -8,12 +8,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+RAYLITE = BUILD / "raylite"
 PEERS = ROOT / "bench/peers"
 
 Record = dict[str, Any]
@@ -49,16 +51,22 @@ def run(words: Words) -> list[Record]:
     return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
 
 
+def seconds_of(words: Words) -> float:
+    began = time.perf_counter()
+    subprocess.run([str(word) for word in words], stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - began
+
+
 @contextlib.contextmanager
 def cluster(*options: object, prefix: Words = ()) -> Iterator[Path]:
     """A head in a temporary home, which commands use until it ends."""
     with tempfile.TemporaryDirectory() as home:
         os.environ["RAYLITE_HOME"] = home
-        run([*prefix, BUILD / "raylite", "start", "--head", "--port", 0, *options])
+        run([*prefix, RAYLITE, "start", "--head", "--port", 0, *options])
         try:
             yield Path(home)
         finally:
-            run([BUILD / "raylite", "stop"])
+            run([RAYLITE, "stop"])
 
 
 def memory_mb(pid: int, field: str) -> float:

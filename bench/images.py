@@ -7,9 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import BUILD, PEERS, ROOT, cluster, medians, on_cores, parse_arguments, print_table, run
+from harness import BUILD, PEERS, RAYLITE, ROOT, cluster, medians, on_cores, parse_arguments, print_table, run
 
-RAYLITE = BUILD / "raylite"
 WATERFALL_CNN = ROOT / "examples/models/waterfall-cnn.json"
 RECORDS = 'format = "tfrecord", image_key = "image", label_key = "label"'
 READERS = {

@@ -7,9 +7,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import BUILD, PEERS, cluster, medians, memory_mb, on_cores, parse_arguments, print_table, run
+from harness import PEERS, RAYLITE, cluster, medians, memory_mb, on_cores, parse_arguments, print_table, run
 
-RAYLITE = BUILD / "raylite"
 DATA_MB = 70_000 * (28 * 28 + 4) / 1e6
 
 
@@ -19,10 +18,14 @@ def submit(data: Path, home: Path, workers: int, *options: str) -> list[str]:
 
 
 def throughput(python: str, data: Path, cores: int) -> dict[str, float]:
-    """raylite's first epoch is its slowest, and includes its input pipeline. The peers get batches ready-made."""
+    """raylite runs the whole job, with its input pipeline. The peers get batches ready-made."""
     pinned = on_cores(cores)
     with cluster(prefix=pinned) as home:
-        results = {"raylite, first epoch": run(submit(data, home, cores, "--epochs", "1"))[-1]["samples_per_s"]}
+        done = run(submit(data, home, cores))[-1]
+    results = {
+        "raylite, its training steps": done["samples_per_s"],
+        "raylite, with its start, evaluations and checkpoints": done["samples"] / done["seconds"],
+    }
     torchrun = [python, "-m", "torch.distributed.run", "--master-addr", "127.0.0.1", "--nproc-per-node", cores]
     for command in (
         [python, PEERS / "train_tensorflow.py", "--threads", cores, "--batch", 128 * cores],
@@ -60,7 +63,10 @@ def main() -> None:
     measure = functools.partial(throughput, arguments.python, arguments.data)
     columns = [medians(arguments.rounds, functools.partial(measure, cores)) for cores in (1, 2)]
     rows = [[name, *(f"{column[name]:,.0f}" for column in columns)] for name in columns[0]]
-    ratios = [f"{ours / max(peers):.1f}×" for ours, *peers in (column.values() for column in columns)]
+    ratios = [
+        f"{steps / max(peers):.1f}× and {whole / max(peers):.1f}×"
+        for steps, whole, *peers in (column.values() for column in columns)
+    ]
     print_table([["Samples a second", "1 core", "2 cores"], *rows, ["raylite over the fastest peer", *ratios]])
 
     figures = medians(arguments.rounds, lambda: start_and_memory(arguments.python, arguments.data))

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import BUILD, PEERS, Record, cluster, medians, on_cores, parse_arguments, print_table, run
+from harness import PEERS, RAYLITE, Record, cluster, medians, on_cores, parse_arguments, print_table, run
 
 
 class Case(NamedTuple):
@@ -26,6 +26,7 @@ CASES = [
     Case("7, 19, 45 and 77 channels", "odd", 64, 40),
     Case("Strides and no pools", "strided", 64, 20),
     Case("VGG-like, to 256 channels", "vgg", 64, 8),
+    Case("SiLU, GELU, tanh and ELU", "smooth", 64, 20),
     Case("Inception-like: 1×1, 5×5, 7×7", "inception", 32, 24),
     Case("MobileNetV2 0.5 at 96×96", "mobilenet", 32, 12),
     Case("ResNet-50 at 64×64", "resnet50", 16, 8),
@@ -43,9 +44,7 @@ data = {{ format = "idx", train = "{case.model}-train-images", test = "{case.mod
 train = {{ batch = {case.batch}, steps = {case.steps}, workers = 1, threads = {case.threads}, device = "cpu", \
 eval_every = {case.steps}, checkpoint_every = {case.steps}, log_every = 100 }}""")
     with cluster(prefix=on_cores(case.threads)) as home:
-        events = {
-            event["event"]: event for event in run([BUILD / "raylite", "submit", job, "--json", "--out", home / "run"])
-        }
+        events = {event["event"]: event for event in run([RAYLITE, "submit", job, "--json", "--out", home / "run"])}
     done = events["done"]
     return {"training": done["samples_per_s"], "evaluation": events["eval"]["samples"] / done["evaluation_seconds"]}
 

@@ -10,9 +10,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import BUILD, PEERS, Record, cluster, medians, parse_arguments, print_table, run
-
-RAYLITE = BUILD / "raylite"
+from harness import PEERS, RAYLITE, Record, cluster, medians, parse_arguments, print_table, run
 
 
 def train(data: Path, workers: str, kills: int, *options: str) -> tuple[Record, bytes, list[float]]:

@@ -40,9 +40,8 @@ struct Curve {
         const float gate = 0.5F + 0.5F * erff(x * 0.70710678F);
         return {x * gate, gate + x * 0.39894228F * expf(-0.5F * x * x)};
       }
-      case Activation::elu: return x > 0 ? Point{x, 1} : Point{expm1f(x), expf(x)};
-      case Activation::selu:
-        return x > 0 ? Point{1.05070099F * x, 1.05070099F} : Point{1.75809934F * expm1f(x), 1.75809934F * expf(x)};
+      case Activation::elu: return exponential(x, 1, 1);
+      case Activation::selu: return exponential(x, 1.05070099F, 1.75809934F);
       case Activation::softplus: return {softplus(x), sigmoid(x)};
       case Activation::softsign: {
         const float shrink = 1 / (1 + fabsf(x));
@@ -66,6 +65,12 @@ struct Curve {
 
   RAYLITE_EVERYWHERE static float sigmoid(float x) { return 1 / (1 + expf(-x)); }
   RAYLITE_EVERYWHERE static float softplus(float x) { return (x > 0 ? x : 0) + log1pf(expf(-fabsf(x))); }
+  /// With no branch, so that a loop over it becomes vector code.
+  RAYLITE_EVERYWHERE static Point exponential(float x, float above, float below) {
+    const float negative = 0.5F * (x - fabsf(x));
+    const float power = expf(negative);
+    return {above * (x - negative) + below * (power - 1), power * (x > 0 ? above : below)};
+  }
   RAYLITE_EVERYWHERE static Point hard_sigmoid(float x) {
     const float line = x * (1.0F / 6) + 0.5F;
     return {line < 0 ? 0 : (line > 1 ? 1 : line), fabsf(x) < 3 ? 1.0F / 6 : 0};

@@ -84,7 +84,8 @@ class Differentiator {
   void turn(const ops::Activate& op, ValueId gradient) {
     const ValueId of_bias = new_part(op.epilogue.bias);
     if (op.epilogue.relu)
-      return emit(ops::ActivateGradient{op.channels, gradient, op.output, new_part(op.input), of_bias});
+      return emit(
+          ops::ActivateGradient{op.channels, gradient, op.output, new_part(op.input), of_bias, op.epilogue.ceiling});
     pass_on(op.input, gradient);
     if (of_bias != none) emit(ops::ActivateGradient{op.channels, gradient, none, none, of_bias});
   }

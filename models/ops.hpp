@@ -55,6 +55,7 @@ struct Box {
 struct Epilogue {
   ValueId bias = none;
   bool relu = false;
+  float ceiling = INFINITY;  ///< Of ReLU. Only `relu_with_ceiling` sets it.
 };
 
 /// The batch's pixels, as real numbers.
@@ -265,6 +266,7 @@ struct ConvolveGradient {
 struct MultiplyGradient {
   int inputs, units;
   ValueId output_gradient, input, kernel, input_gradient, kernel_gradient;
+  bool ignores_zeros = false;  ///< Where the input is zero, its gradient may be too.
   auto reads() const { return std::array{output_gradient, input, kernel}; }
   auto writes() const { return std::array{input_gradient, kernel_gradient}; }
 };
@@ -274,6 +276,7 @@ struct ActivateGradient {
   ValueId output_gradient;
   ValueId relu_output;
   ValueId input_gradient, bias_gradient;
+  float ceiling = INFINITY;
   auto reads() const { return std::array{output_gradient, relu_output}; }
   auto writes() const { return std::array{input_gradient, bias_gradient}; }
 };

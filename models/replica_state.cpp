@@ -15,10 +15,6 @@ Elements part_of(const Elements& flat, const graph::Parameter& parameter) {
   return flat.slice(parameter.offset, element_count(parameter.shape));
 }
 
-void upload(const Elements& target, const std::vector<float>& values) {
-  target.device->upload(target.data, values.data(), target.bytes());
-}
-
 std::vector<Tensor> read(const Elements& flat, const Parameters& parameters) {
   std::vector<Tensor> tensors;
   for (const graph::Parameter& parameter : parameters) {
@@ -31,7 +27,7 @@ std::vector<Tensor> read(const Elements& flat, const Parameters& parameters) {
 void write(const Elements& flat, const Parameters& parameters, const std::vector<Tensor>& tensors,
            std::string_view fresh = {}) {
   for (const auto& [parameter, tensor] : graph::match(parameters, tensors, fresh))
-    upload(part_of(flat, *parameter), tensor->values);
+    part_of(flat, *parameter).assign(tensor->values.data());
 }
 
 }  // namespace
@@ -64,10 +60,10 @@ void Replica::initialize(const ReplicaOptions& options) {
   for (uint64_t item = 0; const graph::Parameter& parameter : table_.parameters) {
     std::vector<float> values(element_count(parameter.shape));
     parameter.initializer.fill(values, parameter.shape, options.seed, item++);
-    upload(part_of(weights(), parameter), values);
+    part_of(weights(), parameter).assign(values.data());
     if (const float start = maths::UpdateRule(optimizers_[parameter.group]).first_slot();
         start != 0 && slots_of(parameter) > 0)
-      upload(part_of(slot(0), parameter), std::vector(values.size(), start));
+      part_of(slot(0), parameter).assign(std::vector(values.size(), start).data());
   }
 }
 

@@ -22,6 +22,39 @@ void for_each_pair(Graph& graph, Rewrite rewrite) {
   }
 }
 
+const Op* producer_of(const Graph& graph, ValueId value) {
+  const auto found =
+      std::ranges::find_if(graph.ops, [&](const Op& op) { return std::ranges::count(writes_of(op), value) > 0; });
+  return found == graph.ops.end() ? nullptr : &*found;
+}
+
+bool ends_in_relu(const Op& op) {
+  return std::visit(
+      [](const auto& kind) {
+        if constexpr (requires { kind.epilogue; }) return kind.epilogue.relu;
+        return false;
+      },
+      op);
+}
+
+/// A convolution's gradient, that of the activation before it, and that of the first convolution end the graph.
+void recompute_first_convolution(Graph& graph, ops::LoadSamples load) {
+  constexpr int largest_patch = 27;
+  const auto end = graph.ops.end();
+  auto* second = graph.ops.size() < 4 ? nullptr : std::get_if<ops::ConvolveGradient>(&end[-4]);
+  auto* activation = second == nullptr ? nullptr : std::get_if<ops::ActivateGradient>(&end[-3]);
+  const auto* found = activation == nullptr ? nullptr : std::get_if<ops::Convolve>(producer_of(graph, second->input));
+  if (found == nullptr || activation->relu_output != found->output ||
+      !std::holds_alternative<ops::LoadSamples>(*producer_of(graph, found->input)) ||
+      found->window.size.area() * found->window.channels > largest_patch)
+    return;
+  ops::Convolve first = *found;
+  first.input = load.output;
+  second->input = activation->relu_output = first.output = graph.add(graph.values[first.output]);
+  std::rotate(end - 4, end - 2, end - 1);
+  graph.ops.insert(end - 3, first);
+}
+
 template <class Producer>
 Op* absorb_activation(Op& first, Op& second) {
   auto& producer = std::get<Producer>(first);
@@ -31,11 +64,23 @@ Op* absorb_activation(Op& first, Op& second) {
     producer.epilogue.bias = activate.epilogue.bias;
   }
   producer.epilogue.relu = producer.epilogue.relu || activate.epilogue.relu;
+  producer.epilogue.ceiling = std::min(producer.epilogue.ceiling, activate.epilogue.ceiling);
   producer.output = activate.output;
   return &second;
 }
 
 }  // namespace
+
+void relu_with_ceiling(Graph& graph) {
+  for (Op& op : graph.ops) {
+    const auto* apply = std::get_if<ops::ApplyCurve>(&op);
+    if (apply == nullptr) continue;
+    const maths::Curve& curve = apply->curve;
+    if (curve.kind != Activation::leaky_relu || curve.slope != 0 || curve.knee != 0) continue;
+    const auto channels = static_cast<int>(graph.values[apply->input].elements);  // With no bias, they do not matter.
+    op = ops::Activate{channels, apply->input, apply->output, {ops::none, true, curve.ceiling}};
+  }
+}
 
 void pool_before_activating(Graph& graph) {
   for_each_pair<ops::Activate, ops::Activate>(graph, absorb_activation<ops::Activate>);
@@ -68,11 +113,20 @@ void sparse_gradient_behind_pool(Graph& graph) {
     auto& convolve = std::get<ops::ConvolveGradient>(second);
     const bool is_plain =
         convolve.groups == 1 && convolve.window.dilation == 1 && pool.window.input == convolve.window.output;
-    if (convolve.pool || !is_plain || pool.window.strides.area() < 4) return nullptr;
+    // Adding short rows into the input's gradient costs more than the zeros would.
+    const bool is_narrow = convolve.input_gradient != ops::none && convolve.window.channels < 24;
+    if (convolve.pool || !is_plain || is_narrow || pool.window.strides.area() < 4) return nullptr;
     convolve.output_gradient = pool.output_gradient;
     convolve.pool = pool.window;
     convolve.winners = pool.winners;
     return &first;
+  });
+}
+
+void calibrate_first(Graph& graph) {
+  std::ranges::stable_partition(graph.ops, [](const Op& op) {
+    const auto* calibrate = std::get_if<ops::Calibrate>(&op);
+    return calibrate != nullptr && calibrate->sums == ops::none;
   });
 }
 
@@ -87,6 +141,16 @@ void embed_gradient_in_place(Graph& graph) {
   });
 }
 
+void ignore_gradient_of_zeros(Graph& graph) {
+  for (Op& op : graph.ops) {
+    auto* dense = std::get_if<ops::MultiplyGradient>(&op);
+    if (dense == nullptr) continue;
+    const Op* source = producer_of(graph, dense->input);
+    if (const auto* drop = std::get_if<ops::Drop>(source)) source = producer_of(graph, drop->input);
+    dense->ignores_zeros = source != nullptr && ends_in_relu(*source);
+  }
+}
+
 void reload_samples(Graph& graph) {
   auto* last = graph.ops.empty() ? nullptr : std::get_if<ops::ConvolveGradient>(&graph.ops.back());
   const auto found =
@@ -96,6 +160,7 @@ void reload_samples(Graph& graph) {
   if (last->input != load.output) return;
   last->input = load.output = graph.add(graph.values[load.output]);
   graph.ops.insert(graph.ops.end() - 1, load);
+  recompute_first_convolution(graph, load);
 }
 
 }  // namespace raylite::graph

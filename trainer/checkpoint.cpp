@@ -1,7 +1,9 @@
 #include "trainer/checkpoint.hpp"
 
+#include <algorithm>
 #include <charconv>
 
+#include "base/device/buffer.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "models/formats/safetensors.hpp"
@@ -43,31 +45,39 @@ void read_number(Metadata& metadata, const std::string& key, T& number) {
 
 std::vector<Tensor> Checkpoint::take_weights() {
   auto best_weights = take_prefixed(tensors, best_prefix);
-  take_prefixed(tensors, "optimizer/");
+  take_prefixed(tensors, optimizer_prefix);
   return best_weights.empty() ? std::move(tensors) : std::move(best_weights);
 }
 
-std::string Checkpoint::encode() && {
+void Checkpoint::encode(const std::function<void(std::string_view)>& write) const {
   Metadata metadata{{"checksum", blank_checksum},
                     {"format_version", std::to_string(format_version)},
                     {"data_fingerprint", data_fingerprint}};
   for_each_number(*this, best.step != 0,
                   [&](const char* key, auto number) { metadata[key] = fmt::format("{}", number); });
   if (learning_rate) metadata["learning_rate"] = fmt::format("{}", *learning_rate);
-  std::string bytes = to_safetensors(std::move(tensors), metadata);
-  bytes.replace(checksum_position(bytes), blank_checksum.size(), fingerprint(bytes));
-  return bytes;
+  std::string header = safetensors_header(tensors, metadata);
+  std::vector<std::string_view> pieces{header};
+  for (const Tensor& tensor : tensors) pieces.push_back(bytes_in(tensor));
+  std::ranges::copy(fingerprint(pieces), &header[checksum_position(header)]);
+  std::ranges::for_each(pieces, write);
 }
 
-Checkpoint Checkpoint::decode(std::string bytes) {
+Checkpoint Checkpoint::read(const fs::path& file, Part part) { return decode(Buffer::view_of(file).text(), part); }
+
+Checkpoint Checkpoint::decode(std::string_view bytes, Part part) {
   Metadata metadata;
-  Checkpoint checkpoint{from_safetensors(bytes, &metadata)};
+  Checkpoint checkpoint{from_safetensors(bytes, &metadata, [&](const std::string& name) {
+    return part == Part::all || (part == Part::weights && !name.starts_with(optimizer_prefix));
+  })};
   const size_t at = checksum_position(bytes);
   int version = 0;
   read_number(metadata, "format_version", version);
   if (version > format_version)
     throw Error("it has format version {}, and this raylite reads up to {}", version, format_version);
-  if (fingerprint(bytes.replace(at, blank_checksum.size(), blank_checksum)) != metadata["checksum"]) {
+  const std::array<std::string_view, 3> pieces{bytes.substr(0, at), blank_checksum,
+                                               bytes.substr(std::min(bytes.size(), at + blank_checksum.size()))};
+  if (fingerprint(pieces) != metadata["checksum"]) {
     throw Error("it is damaged: its checksum differs");
   }
   for_each_number(checkpoint, metadata.contains("best_step"),

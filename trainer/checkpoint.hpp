@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
+#include "base/files.hpp"
 #include "models/optimizer.hpp"
 #include "models/shape.hpp"
 #include "trainer/best_so_far.hpp"
@@ -12,6 +14,7 @@ namespace raylite::trainer {
 struct Checkpoint {
   static constexpr int format_version = 1;
   static constexpr const char* best_prefix = "best/";
+  static constexpr const char* optimizer_prefix = "optimizer/";
 
   std::vector<Tensor> tensors;  ///< The weights, the optimizer's state, and any best weights.
   UpdateState update;
@@ -24,8 +27,12 @@ struct Checkpoint {
   std::vector<Tensor> take_weights();
 
   /// A safetensors file, with the scalars and a checksum in its metadata.
-  std::string encode() &&;
-  static Checkpoint decode(std::string bytes);
+  void encode(const std::function<void(std::string_view)>& write) const;
+
+  /// The tensors to read. The checksum always covers all.
+  enum class Part : uint8_t { none, weights, all };
+  static Checkpoint decode(std::string_view bytes, Part part);
+  static Checkpoint read(const fs::path& file, Part part);
 };
 
 }  // namespace raylite::trainer

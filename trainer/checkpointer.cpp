@@ -1,10 +1,9 @@
 #include "trainer/checkpointer.hpp"
 
-#include <cmath>
-
 #include "actors/cluster.hpp"
 #include "base/clock.hpp"
 #include "base/hash.hpp"
+#include "models/cpu/simd.hpp"
 #include "trainer/reports/tensorboard.hpp"
 
 namespace raylite::trainer {
@@ -23,13 +22,15 @@ void Checkpointer::take(Checkpoint checkpoint, int64_t request) {
   event_.emplace("checkpoint").set("step", checkpoint.update.steps).set("request", request);
   object_ = std::async(std::launch::async, [this, checkpoint = std::move(checkpoint)]() mutable {
     for (const auto& [name, shape, values] : checkpoint.tensors) {
-      if (std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) continue;
+      if (cpu::simd::all_finite(values)) continue;
       throw Error("{} was NaN or infinite at step {}; try a lower learning rate", name, checkpoint.update.steps);
     }
     event_.value().set("histograms", histograms_of(checkpoint.tensors));
     checkpoint.data_fingerprint = data_fingerprint_.get();
     try {
-      return actors::StoredObject::put(std::move(checkpoint).encode());
+      actors::StoredObject object = actors::StoredObject::put({});
+      checkpoint.encode([&](std::string_view piece) { object.append(piece); });
+      return object;
     } catch (const Error& error) {
       event_.value().set("failure", error.what());
       return actors::StoredObject();
@@ -54,7 +55,7 @@ void collect_checkpoint(Event& event, const std::function<void(std::string_view)
   scheduler::Channel origin(cluster.network(), object.blob.origin, "rank 0's node");
   origin.flush_on_close(200ms);
   if (object.blob.origin != cluster.access().agent_address) origin.post(scheduler::ReleaseObject{object.name});
-  save(actors::bytes_in(*bytes));
+  save(bytes->text());
 }
 
 }  // namespace raylite::trainer

@@ -75,7 +75,7 @@ class Driver {
   /// The group mends itself while any worker holds the state. The disk is for when none does, or a server is lost.
   std::vector<RankResult> train_from_checkpoints() {
     for (int restarts = 0;; ++restarts) {
-      if (const auto saved = folder_->newest_checkpoint()) {
+      if (const auto saved = folder_->newest_checkpoint(Checkpoint::Part::none)) {
         plan_.checkpoint = cluster_.share(saved->path);
         plan_.first_step = saved->checkpoint.update.steps;
       } else if (plan_.only_evaluates) {
@@ -246,7 +246,7 @@ class Driver {
     if (!plan_.only_evaluates) {
       if (saved_step_ != first.steps) throw Error("{}", save_failure_);
       write_file(folder_->weights_file(),
-                 to_safetensors(Checkpoint::decode(read_file(last_checkpoint_)).take_weights()));
+                 to_safetensors(Checkpoint::read(last_checkpoint_, Checkpoint::Part::weights).take_weights()));
     }
     for (size_t rank = 1; rank < results.size(); ++rank) {
       if (results[rank].fingerprint != first.fingerprint)

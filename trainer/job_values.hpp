@@ -1,5 +1,6 @@
 #pragma once
 
+#define TOML_ASSERT(condition) static_cast<void>(0)  // Some bad files trip them on the way to a proper error.
 #include <toml++/toml.h>
 
 #include "base/error.hpp"

@@ -107,11 +107,11 @@ fs::path RunFolder::save_checkpoint(int64_t step, std::string_view bytes, int ke
   return path;
 }
 
-std::optional<RunFolder::Saved> RunFolder::newest_checkpoint() const {
+std::optional<RunFolder::Saved> RunFolder::newest_checkpoint(Checkpoint::Part part) const {
   const auto all = checkpoints();
   for (const auto& [step, file] : all) {
     try {
-      return Saved{file, Checkpoint::decode(read_file(file))};
+      return Saved{file, Checkpoint::read(file, part)};
     } catch (const Error& error) {
       log::warning("cannot use {}: {}", file.string(), error.what());
     }

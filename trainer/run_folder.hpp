@@ -51,7 +51,7 @@ class RunFolder {
     Checkpoint checkpoint;
   };
   /// The newest that is whole, after a warning for each newer one. Having only damaged ones is an error.
-  std::optional<Saved> newest_checkpoint() const;
+  std::optional<Saved> newest_checkpoint(Checkpoint::Part part) const;
   bool has_checkpoints() const { return !checkpoints().empty(); }
 
  private:

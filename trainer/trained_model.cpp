@@ -50,7 +50,7 @@ TrainedModel::TrainedModel(const fs::path& run) {
   job = folder.job();
   model = read_model_file(folder.model_file()).keras.model;
   // A run that was resumed and then killed still has the weights of its first end.
-  auto saved = folder.newest_checkpoint();
+  auto saved = folder.newest_checkpoint(Checkpoint::Part::weights);
   if (!saved && !fs::exists(folder.weights_file())) throw Error("the run in {} has saved no weights yet", run.string());
   weights = saved ? saved->checkpoint.take_weights() : read_weights_file(folder.weights_file(), {});
   if (job.is_tabular()) encoding = read_encoding(folder.encoding_file());

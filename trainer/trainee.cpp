@@ -50,13 +50,14 @@ Trainee::Trainee(Rank& rank, const Job& job, const Plan& plan, Timekeeper& time)
   const Inputs& inputs = plan.inputs;
   if (inputs.test) test_ = open(*inputs.test, inputs);
   if (plan.checkpoint) {
-    std::string bytes;
+    Buffer bytes;
     try {
-      bytes = read_file(rank.fetch(*plan.checkpoint));
+      bytes = Buffer::view_of(rank.fetch(*plan.checkpoint));
     } catch (const Error&) {
       return;  // It has been pruned, so the job is far past it, and this late joiner gets its state from the others.
     }
-    blaming(plan.checkpoint->path, [&] { restore(Checkpoint::decode(std::move(bytes)), plan.only_evaluates); });
+    blaming(plan.checkpoint->path,
+            [&] { restore(Checkpoint::decode(bytes.text(), Checkpoint::Part::all), plan.only_evaluates); });
   } else if (inputs.weights) {
     blaming(inputs.weights->path,
             [&] { replica_.load(from_safetensors(read_file(rank.fetch(*inputs.weights))), inputs.fresh_layer); });

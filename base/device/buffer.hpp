@@ -36,6 +36,8 @@ class Buffer {
   std::byte* data() const { return memory_.get(); }
   size_t size() const { return size_; }
 
+  std::string_view text() const { return {reinterpret_cast<const char*>(data()), size()}; }
+
   template <class T>
   std::span<T> as() const {
     return {reinterpret_cast<T*>(data()), size_ / sizeof(T)};

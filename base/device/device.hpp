@@ -66,6 +66,9 @@ struct Elements {
   size_t bytes() const { return count * size_of(type); }
   Elements slice(size_t first, size_t length) const { return {data + first * size_of(type), length, type, *device}; }
 
+  /// From as many bytes on the host.
+  void assign(const void* from) const { device->upload(data, from, bytes()); }
+
   template <class T>
   std::vector<T> to_vector() const {
     std::vector<T> copy(bytes() / sizeof(T));

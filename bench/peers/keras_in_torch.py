@@ -31,6 +31,7 @@ def pad(x: torch.Tensor, config: Config) -> torch.Tensor:
     return nn.functional.pad(x, (*config["padding"][1], *config["padding"][0]))
 
 
+ACTIVATIONS = {"relu": nn.ReLU(True), "silu": nn.SiLU(), "gelu": nn.GELU(), "tanh": nn.Tanh(), "elu": nn.ELU()}
 MAKERS: dict[str, Callable[[Config, int], nn.Module]] = {
     "Conv2D": lambda config, channels: convolution(config, channels, config["filters"], 1),
     "DepthwiseConv2D": lambda config, channels: convolution(config, channels, channels, channels),
@@ -73,7 +74,8 @@ class Network(nn.Module):
             self.sources[name] = sources_in(layer["inbound_nodes"])
             inputs = [values[source] for source in self.sources[name]]
             part = MAKERS[layer["class_name"]](config, inputs[0].shape[1])
-            self.parts[name] = nn.Sequential(part, nn.ReLU(True)) if config.get("activation") == "relu" else part
+            activation = ACTIVATIONS.get(config.get("activation"))
+            self.parts[name] = nn.Sequential(part, activation) if activation else part
             values[name] = self.parts[name](*inputs)
         self.to(memory_format=torch.channels_last)
 

@@ -17,7 +17,7 @@ import numpy as np
 Step = Callable[[Any, Any, Any], object]
 
 
-def torch_step(rows: list[int], width: int, hidden: list[int], threads: int) -> tuple[str, Step]:
+def torch_step(rows: list[int], width: int, hidden: list[int], threads: int) -> tuple[str, Step, Step]:
     import torch
     from torch import distributed, nn
 
@@ -52,10 +52,14 @@ def torch_step(rows: list[int], width: int, hidden: list[int], threads: int) -> 
         nn.functional.binary_cross_entropy_with_logits(model(numbers, ids), labels).backward()
         optimizer.step()
 
-    return f"PyTorch {torch.__version__}", step
+    @torch.inference_mode()
+    def evaluate(*batch: Any) -> None:
+        model(*map(torch.from_numpy, batch[:2]))
+
+    return f"PyTorch {torch.__version__}", step, evaluate
 
 
-def tensorflow_step(rows: list[int], width: int, hidden: list[int], threads: int) -> tuple[str, Step]:
+def tensorflow_step(rows: list[int], width: int, hidden: list[int], threads: int) -> tuple[str, Step, Step]:
     os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", TF_ENABLE_ONEDNN_OPTS="1")
     import tensorflow as tf
 
@@ -70,15 +74,35 @@ def tensorflow_step(rows: list[int], width: int, hidden: list[int], threads: int
     optimizer = tf.compat.v1.train.AdagradOptimizer(0.01)  # Keras 3's would update every row.
 
     @tf.function
+    def evaluate(numbers: tf.Tensor, ids: tf.Tensor, _: tf.Tensor) -> tf.Tensor:
+        return forward(numbers, ids)
+
+    def forward(numbers: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+        inputs = tf.concat([numbers, tf.reshape(tf.gather(deep, ids), (-1, width * len(rows)))], 1)
+        return stack(inputs) + tf.reduce_sum(tf.gather(wide, ids), 1) + linear(numbers)
+
+    @tf.function
     def step(numbers: tf.Tensor, ids: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:
-            inputs = tf.concat([numbers, tf.reshape(tf.gather(deep, ids), (-1, width * len(rows)))], 1)
-            logits = stack(inputs) + tf.reduce_sum(tf.gather(wide, ids), 1) + linear(numbers)
-            loss = tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(labels, logits[:, 0]))
+            loss = tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(labels, forward(numbers, ids)[:, 0]))
         optimizer.apply_gradients(zip(tape.gradient(loss, variables), variables, strict=True))
         return loss
 
-    return f"TensorFlow {tf.__version__}", step
+    return f"TensorFlow {tf.__version__}", step, evaluate
+
+
+def predict_csv(path: str, rows: list[int], batch: int, evaluate: Step) -> float:
+    """Rows a second in TensorFlow, from their text."""
+    import tensorflow as tf
+
+    def encode(lines: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        label, *cells = tf.io.decode_csv(lines, [0.0] * 14 + [""] * len(rows))
+        ids = [tf.strings.to_hash_bucket_fast(cell, size) for cell, size in zip(cells[13:], rows, strict=True)]
+        return tf.stack(cells[:13], 1), tf.stack(ids, 1) + np.cumsum([0, *rows[:-1]]), label
+
+    batches = tf.data.TextLineDataset(path).skip(1).batch(batch).map(encode, 2).prefetch(1)
+    began = time.perf_counter()
+    return sum(len(np.asarray(evaluate(*parts))) for parts in batches) / (time.perf_counter() - began)
 
 
 def write(stem: Path, rows: list[int], count: int) -> None:
@@ -106,16 +130,21 @@ def main() -> None:
         return write(arguments.stem, rows, batch * steps)
 
     make = torch_step if arguments.what == "torch" else tensorflow_step
-    name, step = make(rows, arguments.recipe["width"], arguments.recipe["hidden"], arguments.threads)
+    name, step, evaluate = make(rows, arguments.recipe["width"], arguments.recipe["hidden"], arguments.threads)
     arrays = list(np.load(f"{arguments.stem}.npz").values())
     rank, workers = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-    for timed in (range(5), range(5, steps)):
-        began = time.perf_counter()
-        for index in timed:
-            first = index * batch + rank * batch // workers
-            step(*(array[first : first + batch // workers] for array in arrays))
+    rates = {}
+    for key, work in (("samples_per_s", step), ("evaluated_per_s", evaluate)):
+        for timed in (range(5), range(5, steps)):
+            began = time.perf_counter()
+            for index in timed:
+                first = index * batch + rank * batch // workers
+                work(*(array[first : first + batch // workers] for array in arrays))
+        rates[key] = len(timed) * batch / (time.perf_counter() - began)
+    if arguments.what == "tensorflow":
+        rates["predicted_per_s"] = predict_csv(f"{arguments.stem}.csv", rows, batch, evaluate)
     if rank == 0:
-        print(json.dumps({"peer": name, "samples_per_s": len(timed) * batch / (time.perf_counter() - began)}))
+        print(json.dumps({"peer": name} | rates))
 
 
 main()

@@ -46,6 +46,7 @@ def networks() -> dict[str, keras.Model]:
         layers.GlobalAveragePooling2D,
     )
     vgg = [layer for width in (64, 128, 256) for layer in (conv(width), conv(width), pool())]
+    smooth = ("silu", "gelu", "tanh", "elu")
     fresh = {"weights": None, "classes": 10}
     mnist = [layers.Conv2D(filters, 3, activation="relu") for filters in (32, 64)]
     return {
@@ -55,6 +56,7 @@ def networks() -> dict[str, keras.Model]:
         "odd": chain((37, 37, 3), conv(7), conv(19), pool(), conv(45), pool(), conv(77), flat(), dense(99)),
         "strided": chain((32, 32, 3), conv(48), conv(48, 3, 2), conv(96), conv(96, 3, 2), conv(96, 1), mean()),
         "vgg": chain((32, 32, 3), *vgg, flat(), dense(256)),
+        "smooth": chain((32, 32, 3), *(layers.Conv2D(32, 3, activation=name) for name in smooth), mean()),
         "inception": inception(),
         "mobilenet": keras.applications.MobileNetV2((96, 96, 3), 0.5, **fresh),
         "resnet50": keras.applications.ResNet50(input_shape=(64, 64, 3), **fresh),

@@ -17,10 +17,6 @@ template <class Kind>
 constexpr bool takes_rows =
     std::is_same_v<decltype(cpu::bind(std::declval<Kind>(), std::declval<Bindings>())), RowKernel>;
 
-bool op_takes_rows(const graph::Op& op) {
-  return std::visit([]<class Kind>(const Kind&) { return takes_rows<Kind>; }, op);
-}
-
 template <class Function>
 Function both(Function first, Function second) {
   if (!first || !second) return first ? first : second;
@@ -46,7 +42,9 @@ class Cpu final : public graph::Backend {
   explicit Cpu(bool fuses) : fuses_(fuses) {}
 
   void prepare(Graph& forward) override {
-    if (fuses_) graph::pool_before_activating(forward);
+    if (!fuses_) return;
+    graph::relu_with_ceiling(forward);
+    graph::pool_before_activating(forward);
   }
 
   std::vector<Stage> lower(Graph& graph) override {
@@ -56,9 +54,15 @@ class Cpu final : public graph::Backend {
       graph::activate_in_epilogue<ops::Normalize>(graph);
       graph::activate_in_epilogue<ops::Combine>(graph);
       graph::sparse_gradient_behind_pool(graph);
+      graph::calibrate_first(graph);
       graph::embed_gradient_in_place(graph);
+      graph::ignore_gradient_of_zeros(graph);
       graph::reload_samples(graph);
     }
+    const auto op_takes_rows = [&](const graph::Op& op) {
+      return std::visit([]<class Kind>(const Kind&) { return takes_rows<Kind>; }, op) &&
+             !takes_whole_pass(op, graph.rows);
+    };
     std::vector<Stage> stages;
     for (const graph::Op& op : graph.ops) {
       const bool continues = fuses_ && !stages.empty() && op_takes_rows(stages.back().back()) && op_takes_rows(op) &&
@@ -90,7 +94,7 @@ class Cpu final : public graph::Backend {
         }
       };
       for (const graph::Op& op : stage) std::visit(bind_one, op);
-      if (rows.run) whole = run_row_by_row(std::move(rows), bindings.memory.pass);
+      if (!whole) whole = rows.run ? run_row_by_row(std::move(rows), bindings.memory.pass) : rows.before;
       if (whole)
         launches.push_back(bindings.trace != nullptr ? timer.record(std::move(whole), *bindings.trace) : whole);
     }

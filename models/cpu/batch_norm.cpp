@@ -37,9 +37,9 @@ RowKernel bind(const ops::SumChannels& op, const Bindings& bindings) {
 }
 
 RowKernel bind(const ops::Normalize& op, const Bindings& bindings) {
-  return {[table = bindings.table(op.table, op.channels), relu = op.epilogue.relu, inputs = Rows(bindings, op.input),
-           outputs = Rows(bindings, op.output)](Row row) {
-    simd::normalize(inputs[row], table, relu, outputs[row].data());
+  return {[table = bindings.table(op.table, op.channels), epilogue = bind_epilogue(op.epilogue, bindings),
+           inputs = Rows(bindings, op.input), outputs = Rows(bindings, op.output)](Row row) {
+    simd::normalize(inputs[row], table, epilogue, outputs[row].data());
   }};
 }
 

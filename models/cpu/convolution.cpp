@@ -7,6 +7,7 @@
 #include "models/cpu/kernels.hpp"
 #include "models/cpu/patches.hpp"
 #include "models/cpu/pooled_gradient.hpp"
+#include "models/cpu/whole_pass.hpp"
 #include "models/cpu/winograd.hpp"
 
 namespace raylite::cpu {
@@ -17,12 +18,15 @@ constexpr size_t pixel_block = 256;
 
 /// Takes a product that is written for the first group of channels through all of them.
 struct Groups {
-  explicit Groups(const auto& op)
-      : count(op.groups), channels(op.window.channels / count), filters(op.filters / count) {}
+  Groups(int all_channels, int all_filters, int groups)
+      : count(groups), channels(all_channels / count), filters(all_filters / count) {}
+  explicit Groups(const ops::ConvolveGradient& op) : Groups(op.window.channels, op.filters, op.groups) {}
+
+  bool is_depthwise() const { return channels == 1 && filters == 1; }
 
   /// `strides` lead from one group's left, right and result to the next's.
   void multiply(simd::Product product, const std::array<size_t, 3>& strides) const {
-    if (channels == 1 && filters == 1) {
+    if (is_depthwise()) {
       product.width = count;
       return simd::multiply_by_channel(product);
     }
@@ -37,6 +41,17 @@ struct Groups {
 
   size_t count, channels, filters;
 };
+
+RowKernel bind_direct(const ops::Window& window, int filters, int group_count, const float* kernel,
+                      simd::Epilogue epilogue, Rows<> inputs, Rows<> outputs) {
+  const auto patches = std::make_shared<Patches>(window, group_count);
+  return {[=, groups = Groups(window.channels, filters, group_count),
+           pixels = multiples(patches->origins().size(), filters)](Row row) {
+    groups.multiply({patches->pad(inputs[row], row.thread), patches->origins(), patches->elements(), kernel,
+                     static_cast<size_t>(filters), groups.filters, outputs[row].data(), pixels, false, epilogue},
+                    {groups.channels, groups.filters, groups.filters});
+  }};
+}
 
 RowKernel bind_direct_kernel_gradient(const ops::ConvolveGradient& op, const Bindings& bindings) {
   const auto patches = std::make_shared<Patches>(op.window, op.groups);
@@ -65,7 +80,7 @@ RowKernel bind_direct_input_gradient(const ops::ConvolveGradient& op, const Bind
   const size_t run = groups.count == 1 && op.window.dilation.width == 1
                          ? op.window.size.width * groups.channels
                          : groups.channels;  // Contiguous numbers of a patch.
-  const bool is_depthwise = groups.channels == 1 && groups.filters == 1;
+  const bool is_depthwise = groups.is_depthwise();
   const float* kernel = bindings.address(op.kernel);
   const auto transposed = std::make_shared<Scratch<>>(patch_size * op.filters, 1);
   return {
@@ -92,52 +107,66 @@ ops::Window reversed(const ops::ConvolveGradient& op) {
   return {window.output, window.size, window.strides, padding, window.input, op.filters, window.dilation};
 }
 
-RowKernel bind_winograd_input_gradient(const ops::ConvolveGradient& op, const Bindings& bindings) {
-  const size_t taps = op.window.size.area();
-  const size_t channels = op.window.channels;
-  const size_t tap_size = channels * op.filters;
-  const auto turn = [=, turned = std::make_shared<Scratch<>>(taps * tap_size, 1), filters = op.filters,
-                     kernel = bindings.address(op.kernel)] {
-    for (size_t tap = 0; tap < taps; ++tap)
-      transpose(kernel + tap * tap_size, channels, filters, &(*turned)[0][(taps - 1 - tap) * tap_size], channels);
-    return (*turned)[0].data();
-  };
-  return winograd::bind_convolution(reversed(op), op.window.channels, turn, {}, {bindings, op.output_gradient},
-                                    {bindings, op.input_gradient});
-}
-
 bool uses_winograd(const auto& op) { return op.groups == 1 && winograd::suits(op.window, op.filters); }
+bool suits_whole_pass(const auto& op, int rows) {
+  constexpr int pixels_to_repay_winograd = 512;  // It transforms the kernel in every pass.
+  return op.groups == 1 && (!uses_winograd(op) || rows * int64_t{op.window.output.area()} < pixels_to_repay_winograd) &&
+         whole_pass::suits(op.window, op.filters);
+}
 
 bool input_gradient_uses_winograd(const ops::ConvolveGradient& op) {
   return op.groups == 1 && !op.pool && winograd::suits(reversed(op), op.window.channels);
 }
 
+bool reverses(const ops::ConvolveGradient& op) {
+  return (op.groups == 1 || Groups(op).is_depthwise()) && op.window.strides == 1 && op.window.dilation == 1;
+}
+
+RowKernel bind_reversed_input_gradient(const ops::ConvolveGradient& op, const Bindings& bindings) {
+  const size_t taps = op.window.size.area();
+  const size_t channels = op.window.channels / op.groups;
+  const size_t tap_size = channels * op.filters;
+  const auto turned = std::make_shared<Scratch<>>(taps * tap_size, 1);
+  const auto turn = [=, filters = op.filters, kernel = bindings.address(op.kernel)] {
+    for (size_t tap = 0; tap < taps; ++tap)
+      transpose(kernel + tap * tap_size, channels, filters, &(*turned)[0][(taps - 1 - tap) * tap_size], channels);
+    return (*turned)[0].data();
+  };
+  const Rows gradients(bindings, op.output_gradient);
+  const Rows results(bindings, op.input_gradient);
+  if (input_gradient_uses_winograd(op))
+    return winograd::bind_convolution(reversed(op), op.window.channels, turn, {}, gradients, results);
+  return chain({.before = turn},
+               bind_direct(reversed(op), op.window.channels, op.groups, (*turned)[0].data(), {}, gradients, results));
+}
+
 }  // namespace
 
 RowKernel bind(const ops::Convolve& op, const Bindings& bindings) {
+  if (takes_whole_pass(op, bindings.graph.rows)) return {.before = whole_pass::bind(op, bindings)};
   const Rows inputs(bindings, op.input);
   const Rows outputs(bindings, op.output);
   const float* kernel = bindings.address(op.kernel);
   const simd::Epilogue epilogue = bind_epilogue(op.epilogue, bindings);
-  if (uses_winograd(op))
-    return winograd::bind_convolution(op.window, op.filters, [kernel] { return kernel; }, epilogue, inputs, outputs);
-  const auto patches = std::make_shared<Patches>(op.window, op.groups);
-  const size_t filters = op.filters;
-  return {[=, groups = Groups(op), pixels = multiples(patches->origins().size(), op.filters)](Row row) {
-    groups.multiply({patches->pad(inputs[row], row.thread), patches->origins(), patches->elements(), kernel, filters,
-                     groups.filters, outputs[row].data(), pixels, false, epilogue},
-                    {groups.channels, groups.filters, groups.filters});
-  }};
+  if (!uses_winograd(op)) return bind_direct(op.window, op.filters, op.groups, kernel, epilogue, inputs, outputs);
+  return winograd::bind_convolution(op.window, op.filters, [kernel] { return kernel; }, epilogue, inputs, outputs);
 }
 
 RowKernel bind(const ops::ConvolveGradient& op, const Bindings& bindings) {
+  if (takes_whole_pass(op, bindings.graph.rows)) return {.before = whole_pass::bind(op, bindings)};
   if (op.pool) return bind_pooled_gradient(op, bindings);
   RowKernel of_kernel;
   if (op.kernel_gradient != ops::none)
     of_kernel = (uses_winograd(op) ? winograd::bind_kernel_gradient : bind_direct_kernel_gradient)(op, bindings);
   if (op.input_gradient == ops::none) return of_kernel;
-  return chain(std::move(of_kernel), (input_gradient_uses_winograd(op) ? bind_winograd_input_gradient
-                                                                       : bind_direct_input_gradient)(op, bindings));
+  return chain(std::move(of_kernel),
+               (reverses(op) ? bind_reversed_input_gradient : bind_direct_input_gradient)(op, bindings));
+}
+
+bool takes_whole_pass(const graph::Op& op, int rows) {
+  if (const auto* forward = std::get_if<ops::Convolve>(&op)) return suits_whole_pass(*forward, rows);
+  const auto* backward = std::get_if<ops::ConvolveGradient>(&op);
+  return backward != nullptr && !backward->pool && suits_whole_pass(*backward, rows);
 }
 
 bool answers_late(const graph::Op& op) {

@@ -1,160 +1,132 @@
-// A dense layer's three products. After ReLU and dropout most inputs and gradients are zero, and then only the others
-// are visited. The choice is made from the data, never from a timing, so that runs repeat.
-
-#include <oneapi/dnnl/dnnl.h>
+// A dense layer's three products. After ReLU and dropout most inputs are zero, and then only the others are visited.
+// The choice is made from the data, never from a timing, so that runs repeat.
 
 #include <algorithm>
 
-#include "base/error.hpp"
 #include "models/cpu/kernels.hpp"
-#include "models/cpu/patches.hpp"
+#include "models/cpu/matrix.hpp"
 
 namespace raylite::cpu {
 namespace {
 
-/// A sparse term costs a little over twice a dense one.
-constexpr double sparse_below_density = 0.4;
+/// A sparse term costs about three times a dense one.
+constexpr double sparse_below_density = 0.33;
 constexpr size_t rows_sampled = 4;
 constexpr size_t min_sparse_width = 32;
-/// The inputs, and so rows of the kernel, that are worked on at a time.
-constexpr size_t panel = 64;
-
-template <class T>
-struct Matrix {
-  T* data;
-  size_t rows;
-  size_t columns;
-  T* row(size_t index) const { return data + index * columns; }
-};
+/// The inputs, and the samples, that are worked on at a time. What they touch stays in the second-level cache.
+constexpr size_t panel = 256;
 
 bool is_worth_skipping_zeros(const Matrix<const float>& matrix, size_t width) {
   const size_t sampled = std::min(matrix.rows, rows_sampled) * matrix.columns;
   const auto zeros = std::count(matrix.data, matrix.data + sampled, 0.0F);
-  return width >= min_sparse_width &&
+  return sampled > 0 && width >= min_sparse_width &&
          static_cast<double>(sampled - zeros) <= sparse_below_density * static_cast<double>(sampled);
 }
 
-void gemm(const Matrix<const float>& left, bool turn_left, const Matrix<const float>& right, bool turn_right,
-          const Matrix<float>& result) {
-  const auto dim = [](size_t length) { return static_cast<dnnl_dim_t>(length); };
-  if (left.rows == 0) return std::fill(result.data, result.row(result.rows), 0.0F);
-  if (dnnl_sgemm(turn_left ? 'T' : 'N', turn_right ? 'T' : 'N', dim(result.rows), dim(result.columns),
-                 dim(turn_left ? left.rows : left.columns), 1, left.data, dim(left.columns), right.data,
-                 dim(right.columns), 0, result.data, dim(result.columns)) != dnnl_success) {
-    throw Error("oneDNN could not multiply two matrices");
-  }
-}
-
-/// The non-zero elements of a block of a matrix, with offsets made from their rows and columns.
-class Terms {
- public:
-  explicit Terms(size_t capacity)
-      : factors_(capacity + simd::overrun), rows_(capacity), columns_(capacity + simd::overrun) {}
-
-  struct List {
-    std::span<const float> factors;
-    const int32_t* rows;
-    const int32_t* columns;
-  };
-
-  /// `block` has rows of `width` that lie `block.columns` apart.
-  List find(const Matrix<const float>& block, size_t width, size_t row_scale, size_t column_scale, int thread) const {
-    float* factors = factors_[thread].data();
-    int32_t* rows = rows_[thread].data();
-    int32_t* columns = columns_[thread].data();
-    size_t count = 0;
-    for (size_t row = 0; row < block.rows; ++row) {
-      const size_t found = simd::find_non_zeros({block.row(row), width}, static_cast<int32_t>(column_scale),
-                                                factors + count, columns + count);
-      std::fill_n(rows + count, found, row * row_scale);
-      count += found;
-    }
-    return {{factors, count}, rows, columns};
+/// The non-zero values in a panel of one sample.
+struct NonZeros {
+  size_t find(const Matrix<const float>& input, size_t row, size_t start, size_t scale, int thread) const {
+    const size_t width = std::min(panel, input.columns - start);
+    // The rows lie too far apart for the core to fetch ahead by itself.
+    for (size_t at = 0; row + 2 < input.rows && at < width; at += 16)
+      __builtin_prefetch(input.row(row + 2) + start + at);
+    return simd::find_non_zeros({input.row(row) + start, width}, static_cast<int32_t>(scale), values[thread].data(),
+                                positions[thread].data());
   }
 
- private:
-  Scratch<> factors_;
-  Scratch<int32_t> rows_;
-  Scratch<int32_t> columns_;
+  Scratch<> values{panel + simd::overrun};
+  Scratch<int32_t> positions{panel + simd::overrun};
 };
 
-size_t panels_in(size_t inputs) { return (inputs + panel - 1) / panel; }
-
-void multiply(const Matrix<const float>& input, const Matrix<const float>& kernel, const Matrix<float>& output,
-              const Terms& terms) {
-  const size_t units = kernel.columns;
-  if (!is_worth_skipping_zeros(input, units)) return gemm(input, false, kernel, false, output);
+void multiply_sparsely(const Matrix<const float>& input, const Matrix<const float>& kernel, const Matrix<float>& output,
+                       const NonZeros& found) {
   share_out(input.rows, [&](size_t first, size_t last, int thread) {
     std::fill(output.row(first), output.row(last), 0.0F);
     for (size_t start = 0; start < input.columns; start += panel) {
-      const auto [factors, rows, columns] = terms.find({input.row(first) + start, last - first, input.columns},
-                                                       std::min(panel, input.columns - start), units, units, thread);
-      simd::add_scaled_rows(factors, kernel.row(start), columns, output.row(first), rows, units);
+      for (size_t row = first; row < last; ++row) {
+        const size_t count = found.find(input, row, start, kernel.columns, thread);
+        simd::sum_scaled_rows(found.values[thread].first(count), kernel.row(start), found.positions[thread].data(),
+                              output.row(row), kernel.columns);
+      }
     }
   });
 }
 
-void find_kernel_gradient(const Matrix<const float>& input, const Matrix<const float>& gradient,
-                          const Matrix<float>& result, const Terms& terms) {
-  const size_t units = gradient.columns;
-  if (!is_worth_skipping_zeros(input, units)) return gemm(input, true, gradient, false, result);
-  share_out(panels_in(input.columns), [&](size_t first, size_t last, int thread) {
-    for (size_t start = first * panel; start < last * panel; start += panel) {
-      const size_t width = std::min(panel, input.columns - start);
-      const auto [factors, rows, columns] =
-          terms.find({input.data + start, input.rows, input.columns}, width, units, units, thread);
-      std::fill(result.row(start), result.row(start + width), 0.0F);
-      simd::add_scaled_rows(factors, gradient.data, rows, result.row(start), columns, units);
-    }
-  });
-}
+class SparseGradients {
+ public:
+  /// It finds the input's gradient only where the input is not zero, and only if that is not null.
+  void find(const Matrix<const float>& input, const Matrix<const float>& gradient, const float* kernel,
+            float* kernel_gradient, float* input_gradient) const {
+    const size_t units = gradient.columns;
+    share_out((input.columns + panel - 1) / panel, [&](size_t first, size_t last, int thread) {
+      for (size_t start = first * panel; start < last * panel; start += panel) {
+        float* result = input_gradient == nullptr ? nullptr : input_gradient + start;
+        for (size_t row = 0; row < input.rows; row += panel) {
+          simd::sparse_gradients({list_by_input(input, row, start, result, thread), gradient.data,
+                                  kernel + start * units, kernel_gradient + start * units, units, row > 0, result,
+                                  input.columns});
+        }
+      }
+    });
+  }
 
-void find_input_gradient(const Matrix<const float>& gradient, const Matrix<const float>& kernel,
-                         const Matrix<float>& result, const Terms& terms, const Scratch<>& turned_panel) {
-  const size_t inputs = kernel.rows;
-  // Turning the kernel takes as long as a dense product with a few rows.
-  if (gradient.rows < 64 || !is_worth_skipping_zeros(gradient, inputs))
-    return gemm(gradient, false, kernel, true, result);
-  const Terms::List list = terms.find(gradient, gradient.columns, inputs, panel, 0);
-  share_out(panels_in(inputs), [&](size_t first, size_t last, int thread) {
-    for (size_t start = first * panel; start < last * panel; start += panel) {
-      const size_t width = std::min(panel, inputs - start);
-      transpose(kernel.row(start), width, kernel.columns, turned_panel[thread].data(), panel);
-      for (size_t row = 0; row < result.rows; ++row) std::fill_n(result.row(row) + start, width, 0.0F);
-      simd::add_scaled_rows(list.factors, turned_panel[thread].data(), list.columns, result.data + start, list.rows,
-                            width);
+ private:
+  static constexpr size_t list_stride = panel + 8;  // A power of two would put all lists in a few sets of the cache.
+
+  /// Also zeroes that block of the `result`.
+  simd::TermLists list_by_input(const Matrix<const float>& input, size_t first_row, size_t start, float* result,
+                                int thread) const {
+    const std::span lengths = lengths_[thread].first(std::min(panel, input.columns - start));
+    std::ranges::fill(lengths, 0);
+    auto* terms = terms_[thread].data();
+    const float* values = found_.values[thread].data();
+    const int32_t* positions = found_.positions[thread].data();
+    for (size_t row = first_row; row < std::min(input.rows, first_row + panel); ++row) {
+      if (result != nullptr) std::fill_n(result + row * input.columns, lengths.size(), 0.0F);
+      for (size_t term = 0, count = found_.find(input, row, start, 1, thread); term < count; ++term)
+        terms[positions[term] * list_stride + lengths[positions[term]]++] = {values[term], static_cast<int32_t>(row)};
     }
-  });
-}
+    return {terms, list_stride, lengths};
+  }
+
+  NonZeros found_;
+  Scratch<simd::TermLists::Term> terms_{panel * list_stride};
+  Scratch<uint32_t> lengths_{panel};
+};
 
 }  // namespace
 
 graph::Launch bind(const ops::Multiply& op, const Bindings& bindings) {
   const size_t inputs = op.inputs;
   const size_t units = op.units;
-  return
-      [=, terms = std::make_shared<Terms>(bindings.graph.rows * panel), pass = bindings.memory.pass,
-       input = bindings.address(op.input), kernel = bindings.address(op.kernel), output = bindings.address(op.output)] {
-        const size_t rows = pass->rows;
-        multiply({input, rows, inputs}, {kernel, inputs, units}, {output, rows, units}, *terms);
-      };
+  return [=, found = std::make_shared<NonZeros>(), pass = bindings.memory.pass, samples = bindings.address(op.input),
+          kernel = Matrix<const float>{bindings.address(op.kernel), inputs, units},
+          results = bindings.address(op.output)] {
+    const Matrix<const float> input{samples, static_cast<size_t>(pass->rows), inputs};
+    const Matrix<float> output{results, input.rows, units};
+    is_worth_skipping_zeros(input, units) ? multiply_sparsely(input, kernel, output, *found)
+                                          : multiply(input, kernel, output);
+  };
 }
 
 graph::Launch bind(const ops::MultiplyGradient& op, const Bindings& bindings) {
   const size_t inputs = op.inputs;
   const size_t units = op.units;
-  return [=, terms = std::make_shared<Terms>(bindings.graph.rows * std::max(panel, units)),
-          turned_panel = std::make_shared<Scratch<>>(units * panel), pass = bindings.memory.pass,
-          input = bindings.address(op.input), kernel = bindings.address(op.kernel),
-          output_gradient = bindings.address(op.output_gradient), input_gradient = bindings.address(op.input_gradient),
-          kernel_gradient = bindings.address(op.kernel_gradient)] {
-    const size_t rows = pass->rows;
-    const Matrix<const float> gradient{output_gradient, rows, units};
-    if (kernel_gradient != nullptr)
-      find_kernel_gradient({input, rows, inputs}, gradient, {kernel_gradient, inputs, units}, *terms);
-    if (input_gradient == nullptr) return;
-    find_input_gradient(gradient, {kernel, inputs, units}, {input_gradient, rows, inputs}, *terms, *turned_panel);
-  };
+  return
+      [=, ignores_zeros = op.ignores_zeros, sparse = std::make_shared<SparseGradients>(), pass = bindings.memory.pass,
+       samples = bindings.address(op.input), kernel = Matrix<const float>{bindings.address(op.kernel), inputs, units},
+       output_gradient = bindings.address(op.output_gradient), input_gradient = bindings.address(op.input_gradient),
+       kernel_gradient = bindings.address(op.kernel_gradient)] {
+        const Matrix<const float> input{samples, static_cast<size_t>(pass->rows), inputs};
+        const Matrix<const float> gradient{output_gradient, input.rows, units};
+        if (kernel_gradient != nullptr && is_worth_skipping_zeros(input, units)) {
+          sparse->find(input, gradient, kernel.data, kernel_gradient, ignores_zeros ? input_gradient : nullptr);
+          if (ignores_zeros) return;
+        } else if (kernel_gradient != nullptr) {
+          multiply(input.turned(), gradient, {kernel_gradient, inputs, units});
+        }
+        if (input_gradient != nullptr) multiply(gradient, kernel.turned(), {input_gradient, input.rows, inputs});
+      };
 }
 
 }  // namespace raylite::cpu

@@ -52,7 +52,7 @@ struct RowKernel {
 RowKernel chain(RowKernel first, RowKernel second);
 
 inline simd::Epilogue bind_epilogue(const ops::Epilogue& epilogue, const Bindings& bindings) {
-  return {bindings.address(epilogue.bias), epilogue.relu};
+  return {bindings.address(epilogue.bias), epilogue.relu, epilogue.ceiling};
 }
 
 // pointwise.cpp
@@ -82,6 +82,8 @@ RowKernel bind(const ops::Convolve& op, const Bindings& bindings);
 RowKernel bind(const ops::ConvolveGradient& op, const Bindings& bindings);
 /// Whether its output may be incomplete until its kernel's `finish`.
 bool answers_late(const graph::Op& op);
+/// Whether its kernel has only a `before`, which does all samples at once.
+bool takes_whole_pass(const graph::Op& op, int rows);
 
 // dense.cpp
 graph::Launch bind(const ops::Multiply& op, const Bindings& bindings);

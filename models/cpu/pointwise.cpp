@@ -20,9 +20,9 @@ RowKernel bind(const ops::Activate& op, const Bindings& bindings) {
 RowKernel bind(const ops::ActivateGradient& op, const Bindings& bindings) {
   float* bias_gradient = bindings.address(op.bias_gradient);
   const auto sums = std::make_shared<Scratch<>>(op.channels);
-  RowKernel kernel{[=, channels = op.channels, gradients = Rows(bindings, op.output_gradient),
+  RowKernel kernel{[=, channels = op.channels, ceiling = op.ceiling, gradients = Rows(bindings, op.output_gradient),
                     outputs = Rows(bindings, op.relu_output), results = Rows(bindings, op.input_gradient)](Row row) {
-    simd::activate_gradient(gradients[row], channels, outputs[row].data(), results[row].data(),
+    simd::activate_gradient(gradients[row], channels, outputs[row].data(), ceiling, results[row].data(),
                             bias_gradient == nullptr ? nullptr : (*sums)[row.thread].data());
   }};
   if (bias_gradient != nullptr) kernel.after = [=] { collect(*sums, bias_gradient); };
@@ -46,7 +46,8 @@ RowKernel bind(const ops::ApplyCurve& op, const Bindings& bindings) {
 RowKernel bind(const ops::Combine& op, const Bindings& bindings) {
   return {[op, lefts = Rows(bindings, op.left), rights = Rows(bindings, op.right),
            outputs = Rows(bindings, op.output)](Row row) {
-    simd::combine(op.multiplies, lefts[row], rights[row], op.epilogue.relu, outputs[row].data());
+    simd::combine(op.multiplies, lefts[row], rights[row], {nullptr, op.epilogue.relu, op.epilogue.ceiling},
+                  outputs[row].data());
   }};
 }
 

@@ -52,7 +52,7 @@ class PooledGradient {
         const size_t in_image = kernel_row * patches_.row_pitch();
         const size_t in_kernel = kernel_row * row_size();
         if (kernel_gradient_ != nullptr)
-          simd::gather_terms(lists, image + in_image, &sums_[row.thread][in_kernel], run_);
+          simd::gather_terms(lists, image + in_image, &sums_[row.thread][in_kernel], run_, true);
         if (results_) simd::scatter_terms(lists, &by_filter_[0][in_kernel], image_gradient + in_image, run_);
       }
     }

@@ -18,6 +18,7 @@ using Offsets = std::span<const int32_t>;
 struct Epilogue {
   const float* bias = nullptr;
   bool relu = false;
+  float ceiling = INFINITY;
 };
 
 /// result = left × right. The left's element (i, k) is at `left_rows[i] + left_columns[k]`, so it can be the patches
@@ -49,6 +50,10 @@ size_t find_non_zeros(std::span<const float> row, int32_t scale, float* values, 
 void add_scaled_rows(std::span<const float> factors, const float* source, const int32_t* from, float* target,
                      const int32_t* to, size_t width);
 
+/// The same into one row.
+void sum_scaled_rows(std::span<const float> factors, const float* source, const int32_t* from, float* target,
+                     size_t width);
+
 /// Several lists of terms, each a factor and the offset of a row of an image. List i has its own row of a matrix.
 struct TermLists {
   struct Term {
@@ -58,11 +63,26 @@ struct TermLists {
   const Term* terms;
   size_t stride;
   std::span<const uint32_t> lengths;
+
+  std::span<const Term> operator[](size_t list) const { return {terms + list * stride, lengths[list]}; }
 };
-/// Adds each list's scaled rows of the image to its row of the matrix.
-void gather_terms(const TermLists& lists, const float* image, float* matrix, size_t width);
+/// Sums each list's scaled rows of the image into its row of the matrix.
+void gather_terms(const TermLists& lists, const float* image, float* matrix, size_t width, bool accumulates);
 /// Adds each list's row of the matrix, scaled, to its rows of the image.
 void scatter_terms(const TermLists& lists, const float* matrix, float* image, size_t width);
+
+/// A dense layer's gradients, from a list of the non-zero values of each of some inputs. A term's offset is its sample.
+struct SparseGradients {
+  TermLists inputs;
+  const float* gradient;
+  const float* kernel;
+  float* kernel_gradient;
+  size_t width;  ///< Of those three.
+  bool accumulates;
+  float* input_gradient;  ///< Unless it is null, it is added to where there are terms.
+  size_t input_stride;
+};
+void sparse_gradients(const SparseGradients& work);
 
 // Winograd's F(4×4, 3×3), on `width` channels at once. The 36 transformed rows lie `stride` apart.
 void winograd_kernel(const float* kernel, size_t width, float* transformed, size_t stride);
@@ -79,27 +99,31 @@ struct Tap {
   int32_t offset;
   int32_t cell;
 };
-/// For each of `width` channels, the largest of the taps and the first cell that has it.
-void max_of_taps(const float* input, std::span<const Tap> taps, size_t width, Epilogue epilogue, float* largest,
-                 uint8_t* winners);
+/// For each window and each of `width` channels, the largest of the taps and the first cell that has it.
+void max_of_taps(const float* input, Offsets origins, std::span<const Tap> taps, size_t width, Epilogue epilogue,
+                 float* largest, uint8_t* winners);
+/// Its gradient.
+void add_to_winners(const float* gradient, const uint8_t* winners, Offsets origins, std::span<const Tap> taps,
+                    size_t width, float* result);
 
 /// Writes a row of `width` for each cell of each pixel: the gradient where that cell won, and zero elsewhere.
 void unpool(std::span<const float> gradient, const uint8_t* winners, size_t width, int cells, float* result);
 
 void load_sample(const graph::PassInputs& pass, size_t row, const Preprocess& preprocess, std::span<float> output);
 void activate(std::span<const float> input, size_t channels, Epilogue epilogue, float* output);
-/// Adds to `bias_gradient`. Any of the last three may be null.
-void activate_gradient(std::span<const float> gradient, size_t channels, const float* relu_output,
+/// Adds to `bias_gradient`. Any of the pointers may be null.
+void activate_gradient(std::span<const float> gradient, size_t channels, const float* relu_output, float ceiling,
                        float* input_gradient, float* bias_gradient);
 void drop(std::span<const float> input, const maths::DropoutRule& rule, uint64_t sample, float* output);
 /// With a `gradient`, it writes that times the curve's slope.
 void apply_curve(const maths::Curve& curve, std::span<const float> input, const float* gradient, float* output);
-void combine(bool multiplies, std::span<const float> left, std::span<const float> right, bool relu, float* output);
+void combine(bool multiplies, std::span<const float> left, std::span<const float> right, Epilogue epilogue,
+             float* output);
 
 /// Adds Σf to `sums`, and Σf × (input − centre) to `products`. Without a `factor`, f is that difference.
 void sum_channels(std::span<const float> input, size_t channels, const float* centre, const float* factor, float* sums,
                   float* products);
-void normalize(std::span<const float> input, maths::NormTable table, bool relu, float* output);
+void normalize(std::span<const float> input, maths::NormTable table, Epilogue epilogue, float* output);
 void normalize_gradient(std::span<const float> gradient, const float* input, maths::NormTable table, float* result);
 
 bool all_finite(std::span<const float> values);

@@ -5,6 +5,11 @@
 
 #include "models/cpu/simd.hpp"
 
+// The C library has vector versions of these, and says so only under -ffast-math.
+#if defined(__x86_64__) && defined(__GLIBC__) && __GLIBC_MINOR__ >= 35 && !defined(__clang__)
+extern "C" [[gnu::simd("notinbranch")]] float expf(float) noexcept, tanhf(float) noexcept, erff(float) noexcept;
+#endif
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "models/cpu/simd_elementwise.cpp"
 #include <hwy/foreach_target.h>
@@ -14,36 +19,55 @@ HWY_BEFORE_NAMESPACE();
 namespace raylite::cpu::simd::HWY_NAMESPACE {
 #include "models/cpu/strips.inl"
 
-void max_of_taps_with(const float* input, std::span<const Tap> taps, size_t width, Epilogue epilogue, float* largest,
-                      uint8_t* winners) {
-  for_each_strip<1>(width, [=](auto tag, auto, size_t channel) HWY_ATTR {
-    const hn::RebindToSigned<decltype(tag)> whole;
-    const hn::Rebind<uint8_t, decltype(tag)> bytes;
-    auto best = hn::LoadU(tag, input + taps[0].offset + channel);
-    auto winner = hn::Set(whole, taps[0].cell);
-    for (const Tap& tap : taps.subspan(1)) {
-      const auto value = hn::LoadU(tag, input + tap.offset + channel);
-      const auto wins = hn::Gt(value, best);
-      best = hn::IfThenElse(wins, value, best);
-      winner = hn::IfThenElse(hn::RebindMask(whole, wins), hn::Set(whole, tap.cell), winner);
-    }
-    hn::StoreU(finish(tag, best, epilogue, channel), tag, largest + channel);
-    hn::StoreU(hn::DemoteTo(bytes, winner), bytes, winners + channel);
-  });
+void max_of_taps_with(const float* input, Offsets origins, std::span<const Tap> taps, size_t width, Epilogue epilogue,
+                      float* largest, uint8_t* winners) {
+  for (const int32_t origin : origins) {
+    for_each_strip<1>(width, [=](const auto strip) HWY_ATTR {
+      auto best = strip.load(input + (origin + taps[0].offset));
+      auto winner = hn::Set(whole, taps[0].cell);
+      for (const Tap& tap : taps.subspan(1)) {
+        const auto value = strip.load(input + (origin + tap.offset));
+        const auto wins = hn::Gt(value, best);
+        best = hn::IfThenElse(wins, value, best);
+        winner = hn::IfThenElse(hn::RebindMask(whole, wins), hn::Set(whole, tap.cell), winner);
+      }
+      strip.store(strip.finish(best, epilogue), largest);
+      strip.store_bytes(winner, winners);
+    });
+    largest += width;
+    winners += width;
+  }
+}
+
+HWY_INLINE Vector where_won(WholeVector winner, int cell, Vector value) {
+  return hn::IfThenElseZero(hn::RebindMask(tag, hn::Eq(winner, hn::Set(whole, cell))), value);
 }
 
 void unpool_with(std::span<const float> gradient, const uint8_t* winners, size_t width, int cells, float* result) {
-  for_each_strip<1>(width, [=](auto tag, auto, size_t channel) HWY_ATTR {
-    const hn::RebindToSigned<decltype(tag)> whole;
-    const hn::Rebind<uint8_t, decltype(tag)> bytes;
-    float* next = result + channel;
-    for (size_t at = channel; at < gradient.size(); at += width) {
-      const auto value = hn::LoadU(tag, &gradient[at]);
-      const auto winner = hn::PromoteTo(whole, hn::LoadU(bytes, winners + at));
-      for (int cell = 0; cell < cells; ++cell, next += width)
-        hn::StoreU(hn::IfThenElseZero(hn::RebindMask(tag, hn::Eq(winner, hn::Set(whole, cell))), value), tag, next);
+  for_each_strip<1>(width, [=](const auto strip) HWY_ATTR {
+    float* next = result;
+    for (size_t at = 0; at < gradient.size(); at += width) {
+      const auto value = strip.load(&gradient[at]);
+      const auto winner = strip.load_bytes(winners + at);
+      for (int cell = 0; cell < cells; ++cell, next += width) strip.store(where_won(winner, cell, value), next);
     }
   });
+}
+
+void add_to_winners_with(const float* gradient, const uint8_t* winners, Offsets origins, std::span<const Tap> taps,
+                         size_t width, float* result) {
+  for (const int32_t origin : origins) {
+    for_each_strip<1>(width, [=](const auto strip) HWY_ATTR {
+      const auto value = strip.load(gradient);
+      const auto winner = strip.load_bytes(winners);
+      for (const Tap& tap : taps) {
+        float* sum = result + (origin + tap.offset);
+        strip.store(hn::Add(strip.load(sum), where_won(winner, tap.cell, value)), sum);
+      }
+    });
+    gradient += width;
+    winners += width;
+  }
 }
 
 template <class Number>
@@ -65,31 +89,31 @@ void load_sample_with(const graph::PassInputs& pass, size_t row, const Preproces
 
 void activate_with(std::span<const float> input, size_t channels, Epilogue epilogue, float* output) {
   for (size_t pixel = 0; pixel < input.size(); pixel += channels) {
-    for_each_strip<1>(channels, [=](auto tag, auto, size_t channel) HWY_ATTR {
-      hn::StoreU(finish(tag, hn::LoadU(tag, &input[pixel + channel]), epilogue, channel), tag,
-                 output + pixel + channel);
+    for_each_strip<1>(channels, [=](const auto strip) HWY_ATTR {
+      strip.store(strip.finish(strip.load(&input[pixel]), epilogue), output + pixel);
     });
   }
 }
 
-void activate_gradient_with(std::span<const float> gradient, size_t channels, const float* relu_output,
+void activate_gradient_with(std::span<const float> gradient, size_t channels, const float* relu_output, float ceiling,
                             float* input_gradient, float* bias_gradient) {
-  for_each_strip<4>(channels, [=](auto tag, auto count, size_t channel) HWY_ATTR {
-    constexpr size_t lanes = hn::MaxLanes(decltype(tag)());
-    hn::Vec<decltype(tag)> sums[count()];
+  for_each_strip<4>(channels, [=](const auto strip) HWY_ATTR {
+    Vector sums[strip.count];
     for (auto& sum : sums) sum = hn::Zero(tag);
-    for (size_t pixel = channel; pixel < gradient.size(); pixel += channels) {
-      for (size_t v = 0, at = pixel; v < count(); ++v, at += lanes) {
-        auto value = hn::LoadU(tag, &gradient[at]);
-        if (relu_output != nullptr)
-          value = hn::IfThenElseZero(hn::Gt(hn::LoadU(tag, relu_output + at), hn::Zero(tag)), value);
-        if (input_gradient != nullptr) hn::StoreU(value, tag, input_gradient + at);
+    for (size_t pixel = 0; pixel < gradient.size(); pixel += channels) {
+      for (size_t v = 0; v < strip.count; ++v) {
+        auto value = strip.load(&gradient[pixel], v);
+        if (relu_output != nullptr) {
+          const auto output = strip.load(relu_output + pixel, v);
+          value =
+              hn::IfThenElseZero(hn::And(hn::Gt(output, hn::Zero(tag)), hn::Lt(output, hn::Set(tag, ceiling))), value);
+        }
+        if (input_gradient != nullptr) strip.store(value, input_gradient + pixel, v);
         sums[v] = hn::Add(sums[v], value);
       }
     }
-    for (size_t v = 0, at = channel; bias_gradient != nullptr && v < count(); ++v, at += lanes) {
-      hn::StoreU(hn::Add(sums[v], hn::LoadU(tag, bias_gradient + at)), tag, bias_gradient + at);
-    }
+    for (size_t v = 0; bias_gradient != nullptr && v < strip.count; ++v)
+      strip.store(hn::Add(sums[v], strip.load(bias_gradient, v)), bias_gradient, v);
   });
 }
 
@@ -131,13 +155,13 @@ void apply_curve_with(const maths::Curve& curve, std::span<const float> input, c
   apply_curve_as(curve, input, gradient, output);
 }
 
-void combine_with(bool multiplies, std::span<const float> left, std::span<const float> right, bool relu,
+void combine_with(bool multiplies, std::span<const float> left, std::span<const float> right, Epilogue epilogue,
                   float* output) {
   for (size_t first = 0; first < left.size(); first += right.size()) {
-    for_each_strip<1>(right.size(), [=](auto tag, auto, size_t at) HWY_ATTR {
-      const auto a = hn::LoadU(tag, &left[first + at]);
-      const auto b = hn::LoadU(tag, &right[at]);
-      hn::StoreU(finish(tag, multiplies ? hn::Mul(a, b) : hn::Add(a, b), {nullptr, relu}, 0), tag, output + first + at);
+    for_each_strip<1>(right.size(), [=](const auto strip) HWY_ATTR {
+      const auto a = strip.load(&left[first]);
+      const auto b = strip.load(right.data());
+      strip.store(strip.finish(multiplies ? hn::Mul(a, b) : hn::Add(a, b), epilogue), output + first);
     });
   }
 }
@@ -149,9 +173,15 @@ HWY_AFTER_NAMESPACE();
 namespace raylite::cpu::simd {
 
 HWY_EXPORT(max_of_taps_with);
-void max_of_taps(const float* input, std::span<const Tap> taps, size_t width, Epilogue epilogue, float* largest,
-                 uint8_t* winners) {
-  HWY_DYNAMIC_DISPATCH(max_of_taps_with)(input, taps, width, epilogue, largest, winners);
+void max_of_taps(const float* input, Offsets origins, std::span<const Tap> taps, size_t width, Epilogue epilogue,
+                 float* largest, uint8_t* winners) {
+  HWY_DYNAMIC_DISPATCH(max_of_taps_with)(input, origins, taps, width, epilogue, largest, winners);
+}
+
+HWY_EXPORT(add_to_winners_with);
+void add_to_winners(const float* gradient, const uint8_t* winners, Offsets origins, std::span<const Tap> taps,
+                    size_t width, float* result) {
+  HWY_DYNAMIC_DISPATCH(add_to_winners_with)(gradient, winners, origins, taps, width, result);
 }
 
 HWY_EXPORT(unpool_with);
@@ -170,9 +200,9 @@ void activate(std::span<const float> input, size_t channels, Epilogue epilogue, 
 }
 
 HWY_EXPORT(activate_gradient_with);
-void activate_gradient(std::span<const float> gradient, size_t channels, const float* relu_output,
+void activate_gradient(std::span<const float> gradient, size_t channels, const float* relu_output, float ceiling,
                        float* input_gradient, float* bias_gradient) {
-  HWY_DYNAMIC_DISPATCH(activate_gradient_with)(gradient, channels, relu_output, input_gradient, bias_gradient);
+  HWY_DYNAMIC_DISPATCH(activate_gradient_with)(gradient, channels, relu_output, ceiling, input_gradient, bias_gradient);
 }
 
 HWY_EXPORT(drop_with);
@@ -186,8 +216,9 @@ void apply_curve(const maths::Curve& curve, std::span<const float> input, const 
 }
 
 HWY_EXPORT(combine_with);
-void combine(bool multiplies, std::span<const float> left, std::span<const float> right, bool relu, float* output) {
-  HWY_DYNAMIC_DISPATCH(combine_with)(multiplies, left, right, relu, output);
+void combine(bool multiplies, std::span<const float> left, std::span<const float> right, Epilogue epilogue,
+             float* output) {
+  HWY_DYNAMIC_DISPATCH(combine_with)(multiplies, left, right, epilogue, output);
 }
 
 }  // namespace raylite::cpu::simd

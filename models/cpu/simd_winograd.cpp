@@ -1,6 +1,8 @@
 // Lavin and Gray's F(4×4, 3×3): a 4×4 tile of outputs is Aᵀ[(G g Gᵀ) ⊙ (Bᵀ d B)]A for a 3×3 kernel g and a 6×6 patch d,
 // which takes 36 multiplications where the direct way takes 144. Each transform is applied to columns, then to rows.
 
+#include <algorithm>
+
 #include "models/cpu/simd.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -13,18 +15,14 @@ namespace raylite::cpu::simd::HWY_NAMESPACE {
 #include "models/cpu/strips.inl"
 
 /// factor × a + b
-template <class V>
-HWY_INLINE V scaled(float factor, V a, V b) {
-  return hn::MulAdd(hn::Set(hn::DFromV<V>(), factor), a, b);
-}
+HWY_INLINE Vector scaled(float factor, Vector a, Vector b) { return hn::MulAdd(hn::Set(tag, factor), a, b); }
 
 struct TimesG {
   static constexpr size_t inputs = 3, outputs = 6;
-  template <class V>
-  static HWY_INLINE void apply(const V (&g)[inputs], V (&out)[outputs]) {
-    const V zero = hn::Zero(hn::DFromV<V>());
-    const V ends = scaled(-1.0F / 6, hn::Add(g[0], g[2]), zero);
-    const V weighted_ends = scaled(1.0F / 24, g[0], scaled(1.0F / 6, g[2], zero));
+  static HWY_INLINE void apply(const Vector (&g)[inputs], Vector (&out)[outputs]) {
+    const Vector zero = hn::Zero(tag);
+    const Vector ends = scaled(-1.0F / 6, hn::Add(g[0], g[2]), zero);
+    const Vector weighted_ends = scaled(1.0F / 24, g[0], scaled(1.0F / 6, g[2], zero));
     out[0] = scaled(0.25F, g[0], zero);
     out[1] = scaled(-1.0F / 6, g[1], ends);
     out[2] = scaled(1.0F / 6, g[1], ends);
@@ -36,12 +34,11 @@ struct TimesG {
 
 struct TimesB {
   static constexpr size_t inputs = 6, outputs = 6;
-  template <class V>
-  static HWY_INLINE void apply(const V (&d)[inputs], V (&out)[outputs]) {
-    const V even_4 = scaled(-4, d[2], d[4]);
-    const V odd_4 = scaled(-4, d[1], d[3]);
-    const V even_1 = hn::Sub(d[4], d[2]);
-    const V odd_1 = hn::Sub(d[3], d[1]);
+  static HWY_INLINE void apply(const Vector (&d)[inputs], Vector (&out)[outputs]) {
+    const Vector even_4 = scaled(-4, d[2], d[4]);
+    const Vector odd_4 = scaled(-4, d[1], d[3]);
+    const Vector even_1 = hn::Sub(d[4], d[2]);
+    const Vector odd_1 = hn::Sub(d[3], d[1]);
     out[0] = scaled(4, d[0], scaled(-5, d[2], d[4]));
     out[1] = hn::Add(even_4, odd_4);
     out[2] = hn::Sub(even_4, odd_4);
@@ -53,12 +50,11 @@ struct TimesB {
 
 struct TimesA {
   static constexpr size_t inputs = 6, outputs = 4;
-  template <class V>
-  static HWY_INLINE void apply(const V (&m)[inputs], V (&out)[outputs]) {
-    const V near_sum = hn::Add(m[1], m[2]);
-    const V near_difference = hn::Sub(m[1], m[2]);
-    const V far_sum = hn::Add(m[3], m[4]);
-    const V far_difference = hn::Sub(m[3], m[4]);
+  static HWY_INLINE void apply(const Vector (&m)[inputs], Vector (&out)[outputs]) {
+    const Vector near_sum = hn::Add(m[1], m[2]);
+    const Vector near_difference = hn::Sub(m[1], m[2]);
+    const Vector far_sum = hn::Add(m[3], m[4]);
+    const Vector far_difference = hn::Sub(m[3], m[4]);
     out[0] = hn::Add(hn::Add(m[0], near_sum), far_sum);
     out[1] = scaled(2, far_difference, near_difference);
     out[2] = scaled(4, far_sum, near_sum);
@@ -68,12 +64,11 @@ struct TimesA {
 
 struct TimesATransposed {
   static constexpr size_t inputs = 4, outputs = 6;
-  template <class V>
-  static HWY_INLINE void apply(const V (&y)[inputs], V (&out)[outputs]) {
-    const V even_1 = hn::Add(y[0], y[2]);
-    const V odd_1 = hn::Add(y[1], y[3]);
-    const V even_4 = scaled(4, y[2], y[0]);
-    const V odd_4 = scaled(4, y[3], y[1]);
+  static HWY_INLINE void apply(const Vector (&y)[inputs], Vector (&out)[outputs]) {
+    const Vector even_1 = hn::Add(y[0], y[2]);
+    const Vector odd_1 = hn::Add(y[1], y[3]);
+    const Vector even_4 = scaled(4, y[2], y[0]);
+    const Vector odd_4 = scaled(4, y[3], y[1]);
     out[0] = y[0];
     out[1] = hn::Add(even_1, odd_1);
     out[2] = hn::Sub(even_1, odd_1);
@@ -85,11 +80,10 @@ struct TimesATransposed {
 
 struct TimesGTransposed {
   static constexpr size_t inputs = 6, outputs = 3;
-  template <class V>
-  static HWY_INLINE void apply(const V (&u)[inputs], V (&out)[outputs]) {
-    const V zero = hn::Zero(hn::DFromV<V>());
-    const V near_sum = scaled(-1.0F / 6, hn::Add(u[1], u[2]), zero);
-    const V far_sum = hn::Add(u[3], u[4]);
+  static HWY_INLINE void apply(const Vector (&u)[inputs], Vector (&out)[outputs]) {
+    const Vector zero = hn::Zero(tag);
+    const Vector near_sum = scaled(-1.0F / 6, hn::Add(u[1], u[2]), zero);
+    const Vector far_sum = hn::Add(u[3], u[4]);
     out[0] = scaled(0.25F, u[0], scaled(1.0F / 24, far_sum, near_sum));
     out[1] = scaled(1.0F / 6, hn::Sub(u[2], u[1]), scaled(1.0F / 12, hn::Sub(u[3], u[4]), zero));
     out[2] = hn::Add(u[5], scaled(1.0F / 6, far_sum, near_sum));
@@ -101,14 +95,13 @@ template <class Transform, class Source, class Target>
 HWY_INLINE void transform(size_t width, Epilogue epilogue, Source source, Target target) {
   constexpr size_t inputs = Transform::inputs;
   constexpr size_t outputs = Transform::outputs;
-  for_each_strip<1>(width, [&](auto tag, auto, size_t channel) HWY_ATTR {
-    using V = hn::Vec<decltype(tag)>;
-    V half_done[outputs][inputs];
-    V in[inputs];
-    V out[outputs];
+  for_each_strip<1>(width, [&](const auto strip) HWY_ATTR {
+    Vector half_done[outputs][inputs];
+    Vector in[inputs];
+    Vector out[outputs];
 #pragma GCC unroll 6
     for (size_t column = 0; column < inputs; ++column) {
-      for (size_t row = 0; row < inputs; ++row) in[row] = hn::LoadU(tag, source(row * inputs + column) + channel);
+      for (size_t row = 0; row < inputs; ++row) in[row] = strip.load(source(row * inputs + column));
       Transform::apply(in, out);
       for (size_t row = 0; row < outputs; ++row) half_done[row][column] = out[row];
     }
@@ -116,7 +109,7 @@ HWY_INLINE void transform(size_t width, Epilogue epilogue, Source source, Target
     for (size_t row = 0; row < outputs; ++row) {
       Transform::apply(half_done[row], out);
       for (size_t column = 0; column < outputs; ++column) {
-        hn::StoreU(finish(tag, out[column], epilogue, channel), tag, target(row * outputs + column) + channel);
+        strip.store(strip.finish(out[column], epilogue), target(row * outputs + column));
       }
     }
   });

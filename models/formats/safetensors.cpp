@@ -19,15 +19,17 @@ Tensor read_tensor(const std::string& name, const Json& entry, std::string_view 
     throw Error("the tensor {} is {}, and only floats are supported", name, entry["dtype"].dump());
   const size_t size = size_of(type->second);
   Tensor tensor{name, entry.at("shape").get<Shape>()};
-  const auto [start, end] = entry.at("data_offsets").get<std::pair<size_t, size_t>>();
-  if (start > end || end > data.size()) throw Error("it is cut short in the tensor {}", name);
-  if ((end - start) % size != 0 || (end - start) / size != element_count(tensor.shape)) {
-    throw Error("the tensor {} has {} bytes, which does not match its shape", name, end - start);
+  if (data.size() % size != 0 || data.size() / size != element_count(tensor.shape)) {
+    throw Error("the tensor {} has {} bytes, which does not match its shape", name, data.size());
   }
   tensor.values.resize(element_count(tensor.shape));
+  if (type->second == ElementType::float32) {
+    data.copy(reinterpret_cast<char*>(tensor.values.data()), data.size());
+    return tensor;
+  }
   with_element_type(type->second, [&](auto stored) {
     for (size_t i = 0; i < tensor.values.size(); ++i) {
-      std::memcpy(static_cast<void*>(&stored), &data[start + i * sizeof stored], sizeof stored);
+      std::memcpy(static_cast<void*>(&stored), &data[i * sizeof stored], sizeof stored);
       tensor.values[i] = static_cast<float>(stored);
     }
   });
@@ -36,7 +38,7 @@ Tensor read_tensor(const std::string& name, const Json& entry, std::string_view 
 
 }  // namespace
 
-std::string to_safetensors(std::vector<Tensor> tensors, const Metadata& metadata) {
+std::string safetensors_header(const std::vector<Tensor>& tensors, const Metadata& metadata) {
   Json entries = Json::object();
   if (!metadata.empty()) entries["__metadata__"] = metadata;
   size_t end = 0;
@@ -46,18 +48,24 @@ std::string to_safetensors(std::vector<Tensor> tensors, const Metadata& metadata
   }
   std::string header = entries.dump();
   header.resize((header.size() + 7) / 8 * 8, ' ');
+  return std::string(bytes_of(uint64_t{header.size()})) + header;
+}
 
-  std::string bytes(bytes_of(uint64_t{header.size()}));
-  bytes.reserve(bytes.size() + header.size() + end);
-  bytes += header;
-  for (Tensor& tensor : tensors) {
-    const std::vector values = std::move(tensor.values);  // Freed as it is copied.
-    bytes.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
-  }
+std::string_view bytes_in(const Tensor& tensor) {
+  return {reinterpret_cast<const char*>(tensor.values.data()), tensor.values.size() * sizeof(float)};
+}
+
+std::string to_safetensors(std::vector<Tensor> tensors, const Metadata& metadata) {
+  std::string bytes = safetensors_header(tensors, metadata);
+  size_t size = bytes.size();
+  for (const Tensor& tensor : tensors) size += bytes_in(tensor).size();
+  bytes.reserve(size);
+  for (Tensor& tensor : tensors) bytes += bytes_in(std::exchange(tensor, {}));  // Freed as it is copied.
   return bytes;
 }
 
-std::vector<Tensor> from_safetensors(std::string_view bytes, Metadata* metadata) {
+std::vector<Tensor> from_safetensors(std::string_view bytes, Metadata* metadata,
+                                     const std::function<bool(const std::string&)>& wants) {
   if (bytes.size() <= sizeof(uint64_t) || bytes[sizeof(uint64_t)] != '{') throw Error("it is not a safetensors file");
   const auto header_bytes = take_front<uint64_t>(bytes);
   if (header_bytes > std::min<uint64_t>(bytes.size(), max_header_bytes)) throw Error("it is cut short in its header");
@@ -66,7 +74,11 @@ std::vector<Tensor> from_safetensors(std::string_view bytes, Metadata* metadata)
     if (metadata != nullptr) *metadata = entries.value("__metadata__", Metadata());
     std::vector<Tensor> tensors;
     for (const auto& [name, entry] : entries.items()) {
-      if (name != "__metadata__") tensors.push_back(read_tensor(name, entry, bytes.substr(header_bytes)));
+      if (name == "__metadata__") continue;
+      const auto [start, end] = entry.at("data_offsets").get<std::pair<size_t, size_t>>();
+      if (start > end || end > bytes.size() - header_bytes) throw Error("it is cut short in the tensor {}", name);
+      if (!wants || wants(name))
+        tensors.push_back(read_tensor(name, entry, bytes.substr(header_bytes + start, end - start)));
     }
     return tensors;
   } catch (const Json::exception& error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -10,9 +11,13 @@ namespace raylite {
 
 using Metadata = std::map<std::string, std::string>;
 
+/// A file is this header, and then each tensor's bytes.
+std::string safetensors_header(const std::vector<Tensor>& tensors, const Metadata& metadata);
+std::string_view bytes_in(const Tensor& tensor);
 std::string to_safetensors(std::vector<Tensor> tensors, const Metadata& metadata = {});
 
-/// Floats of any width become float32.
-std::vector<Tensor> from_safetensors(std::string_view bytes, Metadata* metadata = nullptr);
+/// Floats of any width become float32. With `wants`, it reads only the tensors whose names that accepts.
+std::vector<Tensor> from_safetensors(std::string_view bytes, Metadata* metadata = nullptr,
+                                     const std::function<bool(const std::string&)>& wants = {});
 
 }  // namespace raylite

@@ -15,8 +15,9 @@ std::unique_ptr<zip_t, void (*)(zip_t*)> open_zip(const fs::path& archive, int f
   zip_error_t error;
   zip_error_init_with_code(&error, code);
   const std::string reason = zip_error_strerror(&error);
+  const bool is_of_contents = code != ZIP_ER_NOENT && zip_error_system_type(&error) != ZIP_ET_SYS;
   zip_error_fini(&error);
-  throw Error("{}", code == ZIP_ER_NOZIP ? "it is damaged or cut short" : reason);
+  throw Error("{}", flags == ZIP_RDONLY && is_of_contents ? "it is damaged or cut short" : reason);
 }
 
 }  // namespace

@@ -82,7 +82,7 @@ TEST_CASE("a trace has every rank's ops, waits and checkpoints over a bounded ru
     CHECK(done[trainer::seconds_field(activity)] > 0);
     accounted += done[trainer::seconds_field(activity)].get<double>();
   }
-  CHECK(accounted == Approx(done["seconds"].get<double>()).epsilon(0.1));
+  CHECK(accounted == Approx(done["seconds"].get<double>()).epsilon(0.01));
   CHECK_THAT(box.ok(job + Words{"--out", "traced", "--trace", "--resume"}).err(), Says("no trace was written"));
   CHECK(Json::parse(read_file(box / "traced/trace.json")) == trace);
 }

@@ -78,8 +78,12 @@ const std::map<std::string, Decoder>& decoders() {
              {{Conv2D{2, 1}, "a"}, BatchNormalization{}, {Add{}, "b", {"input", "batch_normalization"}}, Flatten{}}})}},
       {"safetensors", {[](std::string_view bytes) { from_safetensors(bytes); }, to_safetensors(tensors)}},
       {"checkpoint",
-       {[](std::string_view bytes) { trainer::Checkpoint::decode(std::string(bytes)); },
-        trainer::Checkpoint{tensors}.encode()}},
+       {[](std::string_view bytes) { trainer::Checkpoint::decode(bytes, trainer::Checkpoint::Part::all); },
+        [&] {
+          std::string bytes;
+          trainer::Checkpoint{tensors}.encode([&](std::string_view piece) { bytes += piece; });
+          return bytes;
+        }()}},
       {"csv", {decode_csv, "a;b;y\r\n1,5;\"x\"\"\";0\n2;z;1\n"}},
       {"features",
        {[](std::string_view bytes) { data::Encoding::from_json(bytes).describe(); },

@@ -94,6 +94,30 @@ TEST_CASE("wide convolutions are right when a block of tiles spans images") {
   check_against_finite_differences(model, 55, random);
 }
 
+TEST_CASE("large kernels over small images are right, over several blocks of samples") {
+  Random random(1);
+  const Model model{{4, 3, 2},
+                    {Conv2D{90, 1}, Conv2D{70, 2, Activation::relu, 1, Padding::same}, Conv2D{360, 1},
+                     Conv2D{50, 1, Activation::linear, 2}, Flatten{}, Dense{3}}};
+  check_against_finite_differences(model, 50, random);
+}
+
+TEST_CASE("sparse dense layers and capped ReLUs keep the gradients, over several panels") {
+  Random random(2);
+  for (const double rate : {0.1, 0.8}) {
+    const Model model{{6, 6, 1},
+                      {Conv2D{19, 3}, ReLU{.max_value = 0.3}, Dropout{rate}, Flatten{}, Dense{133, Activation::relu},
+                       Dropout{rate}, Dense{35}, Dropout{rate}, Dense{40}, Dense{3}}};
+    Replica fused(model, {.batch = 300});
+    Replica plain(model, {.batch = 20}, host_device(), cpu::make_backend(false));
+    plain.load(shift_biases(fused, random));
+    const Noise noise(model.input, 3, 300, random);
+    Samples samples(model.input, noise.pixels, noise.labels);
+    CHECK(relative_error(gradients_of(fused, samples, {noise.indices}), gradients_of(plain, samples, {noise.indices})) <
+          1e-4);
+  }
+}
+
 TEST_CASE("dense layers are right when most of their inputs and gradients are zero") {
   Random random(1);
   const Model model{{9, 9, 1}, {Flatten{}, Dense{150, Activation::relu}, Dense{70, Activation::relu}, Dense{3}}};
@@ -103,7 +127,9 @@ TEST_CASE("dense layers are right when most of their inputs and gradients are ze
 
 TEST_CASE("a pooled convolution is right over several blocks of a large image") {
   Random random(1);
-  const Model model{{50, 47, 2}, {Conv2D{9, 3}, Conv2D{40, 3, Activation::relu}, MaxPooling2D{}, Flatten{}, Dense{3}}};
+  const Model model{
+      {50, 47, 2},
+      {Conv2D{25, 3, Activation::relu}, Conv2D{40, 3, Activation::relu}, MaxPooling2D{}, Flatten{}, Dense{3}}};
   check_against_finite_differences(model, 2, random);
 }
 

@@ -40,7 +40,8 @@ bool is_before_restart(std::string_view warning) {
 }
 
 Decoded decode_jpeg(std::string_view bytes, const Wanted& wanted) {
-  thread_local const std::unique_ptr<void, int (*)(tjhandle)> decoder(tjInitDecompress(), tjDestroy);
+  // One that is used again takes a JPEG with no image to have the last one's size.
+  const std::unique_ptr<void, int (*)(tjhandle)> decoder(tjInitDecompress(), tjDestroy);
   const auto check = [&](int result) {
     if (result == 0) return;
     // Cameras and editors leave stray bytes and odd markers, which lose nothing.

@@ -97,7 +97,8 @@ std::string histograms_of(const std::vector<Tensor>& tensors) {
   std::string bytes;
   pbf_builder<InSummary> summary(bytes);
   for (const auto& [name, shape, values] : tensors) {
-    if (values.empty() || name.starts_with("optimizer/") || name.starts_with(Checkpoint::best_prefix)) continue;
+    if (values.empty() || name.starts_with(Checkpoint::optimizer_prefix) || name.starts_with(Checkpoint::best_prefix))
+      continue;
     pbf_builder<InValue> value(summary, InSummary::value);
     value.add_string(InValue::tag, name);
     pbf_builder<InHistogram> histogram(value, InValue::histogram);

@@ -23,10 +23,13 @@ void TimeSummary::add(const Event& timing) {
 
 void TimeSummary::write_to(Event& done) const {
   if (ranks_.empty()) return;
-  // What no rank has reported, such as a restart of them all, counts as `other`.
+  // What no rank has reported, such as a restart of them all, counts as `other`. The ranks begin while the driver is
+  // still starting.
   auto seconds = seconds_;
-  seconds.back() += std::max(
-      0.0, done.number("seconds") - std::accumulate(seconds.begin(), seconds.end(), done.number("start_seconds")));
+  const double unreported =
+      std::max(0.0, done.number("seconds") - std::accumulate(seconds.begin(), seconds.end(), 0.0));
+  done.set("start_seconds", std::min(unreported, done.number("start_seconds")));
+  seconds.back() += unreported - done.number("start_seconds");
   for (auto total = seconds.begin(); const char* name : activity_names) done.set(seconds_field(name), *total++);
   std::vector<std::pair<double, int64_t>> paces;
   for (const auto& [rank, work] : ranks_) paces.emplace_back(work.per_step(), rank);

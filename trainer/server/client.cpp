@@ -42,8 +42,8 @@ class Client final : public Exchange {
     for (size_t server = 0; server < servers_.size(); ++server) {
       for (size_t piece = 0; const Shard& shard : shards_[server]) {
         for (int array = 0; array <= (depth == Depth::all ? replica_.slots_of(*shard.parameter) : 0); ++array)
-          upload(array_of(shard, array),
-                 servers_[server].call<&ParameterServer::read>(generation_, untold_, piece, array).get());
+          array_of(shard, array)
+              .assign(servers_[server].call<&ParameterServer::read>(generation_, untold_, piece, array).get().data());
         ++piece;
       }
     }
@@ -67,10 +67,6 @@ class Client final : public Exchange {
     std::vector<uint32_t> rows;
     std::vector<size_t> places;
   };
-
-  static void upload(const Elements& target, std::span<const float> values) {
-    target.device->upload(target.data, values.data(), target.bytes());
-  }
 
   Elements array_of(const Shard& shard, int array) const {
     return (array == 0 ? replica_.weights() : replica_.slot(array - 1)).slice(shard.offset(), shard.size());
@@ -145,14 +141,14 @@ class Client final : public Exchange {
     for (size_t server = 0; server < servers_.size(); ++server) {
       for (size_t piece = 0; const std::vector<float>& values : answers[server].get()) {
         const Shard& shard = shards_[server][piece];
-        if (!shard.is_table()) upload(array_of(shard, 0), values);
+        if (!shard.is_table()) array_of(shard, 0).assign(values.data());
         for (size_t row = 0; const size_t place : selections_[server][piece].places)
           std::copy_n(&values[row++ * shard.width], shard.width, &row_values[place]);
         ++piece;
       }
     }
     if (row_values.empty()) return;
-    upload(replica_.row_gradients(), row_values);
+    replica_.row_gradients().assign(row_values.data());
     replica_.place_rows();
   }
 
@@ -198,7 +194,7 @@ class Client final : public Exchange {
       maths::begin_update(state_);
       untold_.emplace_back(std::move(undecided_[0].verdict)).state = bytes_of(state_);
       replica_.set_update_state(state_);
-      upload(replica_.gradients().slice(replica_.table().reduced_size, graph::score_count), totals.scores);
+      replica_.gradients().slice(replica_.table().reduced_size, graph::score_count).assign(totals.scores.data());
     }
   }
 
