@@ -51,7 +51,7 @@ def train(data: Path, watcher: str) -> float:
                 watcher == WATCHERS[1]
                 and '"running"' in urllib.request.urlopen(link.replace("?", "state?")).read().decode()
             ):
-                time.sleep(2)
+                time.sleep(5)
             rate: float = json.loads(log.communicate()[0].splitlines()[-1])["samples_per_s"]
         return rate
 

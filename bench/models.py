@@ -56,7 +56,7 @@ def measure(python: str, folder: Path, cases: list[Case]) -> dict[str, float]:
         for peer in PEER_NAMES:
             words = [
                 python,
-                PEERS / "models.py",
+                PEERS / "any_model.py",
                 peer,
                 threads,
                 *(f"{folder / c.model}.json:{c.batch}" for c in chosen),

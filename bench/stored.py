@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness import PEERS, RAYLITE, cluster, medians, parse_arguments, print_table, run, seconds_of
 
-STORED = PEERS / "stored.py"
+STORED = PEERS / "storing.py"
 SAVED = {"mnist": "MNIST's network, 14 MB", "resnet50": "ResNet-50, 282 MB"}
 LABELLED = {"vgg": "VGG-like", "mobilenet": "MobileNetV2"}
 IMAGES = 2048

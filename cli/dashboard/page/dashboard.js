@@ -1,4 +1,4 @@
-// Asks for the cluster's state every two seconds, and shows it. Text enters the page only as text nodes.
+// Asks for the cluster's state every five seconds, and shows it. Text enters the page only as text nodes.
 
 import {chart} from './charts.js';
 
@@ -184,7 +184,7 @@ async function refresh() {
     trouble = `the dashboard does not answer (${error.message})`;
   }
   Object.assign(byId('trouble'), {hidden: !trouble, textContent: `This page is out of date: ${trouble}`});
-  timer = setTimeout(refresh, 2000);
+  timer = setTimeout(refresh, 5000);
 }
 
 for (const event of ['hashchange', 'resize', 'visibilitychange']) addEventListener(event, refresh);

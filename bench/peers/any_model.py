@@ -1,4 +1,4 @@
-"""A peer's speed in training and evaluation, on a batch in memory: models.py tensorflow|torch THREADS MODEL:BATCH..."""
+"""A peer's training and evaluation on a batch in memory: any_model.py tensorflow|torch THREADS MODEL:BATCH..."""
 
 import json
 import os

@@ -1,8 +1,8 @@
 """Seconds to save and load a model with Adam's state, and in TensorFlow to label a folder of PNGs.
 
-stored.py torch|tensorflow MODEL FOLDER
-stored.py write MODEL FOLDER COUNT
-stored.py predict MODEL FOLDER
+storing.py torch|tensorflow MODEL FOLDER
+storing.py write MODEL FOLDER COUNT
+storing.py predict MODEL FOLDER
 """
 
 import json
