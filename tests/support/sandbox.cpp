@@ -47,9 +47,12 @@ Json Run::event(std::string_view kind) const {
 
 Json Run::await(std::string_view kind, const std::function<bool(const Json&)>& test) const {
   std::vector<Json> seen;
-  const auto is_there = [&] { return !(seen = events(kind)).empty() && test(seen.back()); };
-  eventually([&] { return is_there() || !events("error").empty(); });
-  if (seen.empty() || !test(seen.back())) FAIL("the awaited " << kind << " event did not come: " << err());
+  bool has_come = false;  // Kept, since a later event may make the test false again.
+  eventually([&] {
+    has_come = !(seen = events(kind)).empty() && test(seen.back());
+    return has_come || !events("error").empty();
+  });
+  if (!has_come) FAIL("the awaited " << kind << " event did not come: " << err());
   return seen.back();
 }
 

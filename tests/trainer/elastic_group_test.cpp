@@ -93,6 +93,20 @@ TEST_CASE_METHOD(WithRuntime, "an elastic group does not wait for a joiner that 
   CHECK(tallies[0].total == right_total);
 }
 
+TEST_CASE_METHOD(WithRuntime, "a worker whose replacements keep dying is still replaced while the others go on") {
+  const auto until_whole_again = [](Rank& rank, const std::string& marks) {
+    if (fs::exists(fs::path(marks) / "kill") && is_first_time(marks, "replacement")) raise(SIGKILL);
+    bool has_shrunk = false;
+    rank.elastic({.saved = {State::value(has_shrunk)}}, [&] {
+      if (rank.index() == 1 && is_first_time(marks, "kill")) raise(SIGKILL);
+      for (; !has_shrunk || rank.size() == 1; rank.commit()) has_shrunk |= rank.size() == 1;
+    });
+    return rank.size();
+  };
+  WorkerGroup group({.workers = 2, .min_workers = 1, .max_restarts = 1});
+  CHECK(group.run(until_whole_again, folder.path().string()) == std::vector{2, 2});
+}
+
 TEST_CASE_METHOD(WithRuntime,
                  "a worker that crashes every time ends the run, with its rank, node, signal and last words") {
   const auto doomed = [](Rank& rank) {

@@ -24,7 +24,8 @@ class Coordinator {
   /// One place in the group. A replacement takes over its number, which keeps the ranks' order.
   struct Slot {
     int number = 0;
-    int failures = 0;
+    int failures = 0;  ///< Since it last made progress.
+    Clock::time_point rests_until{};
     std::string next_id;  ///< Kept until the head has answered, since a request that failed may yet arrive.
     std::optional<Actor<GroupMember>> actor;
 
@@ -41,6 +42,8 @@ class Coordinator {
       bool is_leaving = false;
       std::string dismissal;  ///< Why the coordinator killed it, if it did.
     } life;
+
+    bool is_vacant() const { return !actor && Clock::now() >= rests_until; }
   };
 
   // coordinator.cpp: running a function.

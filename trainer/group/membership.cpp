@@ -33,7 +33,11 @@ void Coordinator::take_loss(Slot& slot, const std::string& what) {
     const std::lock_guard lock(slots_mutex_);
     slot.actor.reset();
   }
-  if (!life.is_leaving) ++slot.failures;
+  if (!life.is_leaving && ++slot.failures > options_.max_restarts) {
+    // It is never given up while the others can go on: what kills it, such as a run of pre-emptions, may pass.
+    constexpr int most_doublings = 6;
+    slot.rests_until = Clock::now() + 1s * (1 << std::min(slot.failures - options_.max_restarts - 1, most_doublings));
+  }
   if (life.is_in_group) {
     run_.change = cause;
     run_.failure.clear();
@@ -53,7 +57,7 @@ void Coordinator::take_loss(Slot& slot, const std::string& what) {
 void Coordinator::fill_vacancies() {
   constexpr double for_ever = 1e9;
   for (Slot& slot : slots_) {
-    if (slot.actor || slot.failures > options_.max_restarts || Clock::now() < run_.hire_at) continue;
+    if (!slot.is_vacant() || Clock::now() < run_.hire_at) continue;
     try {
       hire(std::array{&slot}, for_ever);
       start(slot);
@@ -120,7 +124,7 @@ void Coordinator::wait_for_more() {
   };
   const auto placed = std::ranges::count_if(slots_, is_placed);
   const bool is_head_away = Clock::now() < run_.hire_at;
-  const bool has_vacancy = !is_head_away && std::ranges::any_of(slots_, [](const Slot& slot) { return !slot.actor; });
+  const bool has_vacancy = !is_head_away && std::ranges::any_of(slots_, &Slot::is_vacant);
   if (placed >= least_ || has_vacancy) return;  // A replacement is only a moment away.
   say_waiting(is_head_away ? "waiting for the head, to replace a worker"
                            : fmt::format("waiting for workers: it needs {}, and there is room for {}", least_, placed));
