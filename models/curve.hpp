@@ -48,7 +48,9 @@ struct Curve {
         return {x * shrink, shrink * shrink};
       }
       case Activation::mish: {
-        const float gate = tanhf(softplus(x));
+        const float small = expf(-fabsf(x));  // The gate is tanh(softplus(x)).
+        const float above = x > 0 ? 1 + 2 * small : small * (small + 2);
+        const float gate = above / (above + (x > 0 ? 2 * small * small : 2));
         return {x * gate, gate + x * (1 - gate * gate) * sigmoid(x)};
       }
       case Activation::hard_sigmoid: return hard_sigmoid(x);

@@ -11,14 +11,15 @@ from torch import nn
 Config = dict[str, Any]
 
 
-def padding(config: Config, size: str) -> int:
+def padding(config: Config, size: str) -> list[int]:
     """Keras pads a strided layer on one side only, which is the same work."""
-    return int(config[size][0] // 2) if config["padding"] == "same" else 0
+    sides = zip(config[size], config.get("dilation_rate", (1, 1)), strict=True)
+    return [side // 2 * rate if config["padding"] == "same" else 0 for side, rate in sides]
 
 
 def convolution(config: Config, channels: int, filters: int, groups: int) -> nn.Module:
-    size, strides = config["kernel_size"], config["strides"]
-    return nn.Conv2d(channels, filters, size, strides, padding(config, "kernel_size"), 1, groups, config["use_bias"])
+    window = config["kernel_size"], config["strides"], padding(config, "kernel_size"), config["dilation_rate"]
+    return nn.Conv2d(channels, filters, *window, groups, config["use_bias"])
 
 
 class Calling(nn.Module):
@@ -32,8 +33,9 @@ def pad(x: torch.Tensor, config: Config) -> torch.Tensor:
 
 
 ACTIVATIONS = {"relu": nn.ReLU(True), "silu": nn.SiLU(), "gelu": nn.GELU(), "tanh": nn.Tanh(), "elu": nn.ELU()}
+ACTIVATIONS |= {"sigmoid": nn.Sigmoid(), "mish": nn.Mish(), "softplus": nn.Softplus()}
 MAKERS: dict[str, Callable[[Config, int], nn.Module]] = {
-    "Conv2D": lambda config, channels: convolution(config, channels, config["filters"], 1),
+    "Conv2D": lambda config, channels: convolution(config, channels, config["filters"], config["groups"]),
     "DepthwiseConv2D": lambda config, channels: convolution(config, channels, channels, channels),
     "Dense": lambda config, channels: nn.Linear(channels, config["units"]),
     "BatchNormalization": lambda config, channels: nn.BatchNorm2d(channels),
@@ -41,11 +43,14 @@ MAKERS: dict[str, Callable[[Config, int], nn.Module]] = {
         config["pool_size"], config["strides"], padding(config, "pool_size")
     ),
     "AveragePooling2D": lambda config, _: nn.AvgPool2d(config["pool_size"], config["strides"]),
-    "GlobalAveragePooling2D": lambda *_: nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten()),
+    "GlobalAveragePooling2D": lambda config, _: nn.Sequential(
+        nn.AdaptiveAvgPool2d(1), nn.Identity() if config["keepdims"] else nn.Flatten()
+    ),
     "Dropout": lambda config, _: nn.Dropout(config["rate"]),
     "Flatten": lambda *_: Calling(lambda x: x.permute(0, 2, 3, 1).flatten(1)),
     "ZeroPadding2D": lambda config, _: Calling(lambda x: pad(x, config)),
     "Add": lambda *_: Calling(torch.add),
+    "Multiply": lambda *_: Calling(torch.mul),
     "Concatenate": lambda *_: Calling(lambda *parts: torch.cat(parts, 1)),
     "ReLU": lambda *_: nn.ReLU6(True),
     "Activation": lambda *_: nn.Identity(),

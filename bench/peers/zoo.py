@@ -20,8 +20,8 @@ def chain(shape: tuple[int, ...], *body: layers.Layer) -> keras.Model:
     return keras.Model(start, x)
 
 
-def conv(filters: int, size: int = 3, strides: int = 1) -> layers.Layer:
-    return layers.Conv2D(filters, size, strides, "same", activation="relu")
+def conv(filters: int, size: int | tuple[int, int] = 3, strides: int = 1, **more: int) -> layers.Layer:
+    return layers.Conv2D(filters, size, strides, "same", activation="relu", **more)
 
 
 def dense(units: int) -> layers.Layer:
@@ -35,6 +35,22 @@ def inception() -> keras.Model:
         pooled = layers.MaxPooling2D(3, 1, "same")(x)
         branches = [conv(width, 1)(x), conv(2 * width)(conv(width, 1)(x)), conv(width, 5)(conv(12, 1)(x))]
         x = layers.MaxPooling2D(3, 2, "same")(layers.Concatenate()([*branches, conv(width, 1)(pooled)]))
+    return keras.Model(start, layers.Dense(10, "softmax")(layers.GlobalAveragePooling2D()(x)))
+
+
+def efficient() -> keras.Model:
+    def settle(x: keras.KerasTensor) -> keras.KerasTensor:
+        return layers.Activation("silu")(layers.BatchNormalization()(x))
+
+    start = keras.Input((64, 64, 3))
+    x = settle(layers.Conv2D(16, 3, 2, "same", use_bias=False)(start))
+    for width, size, strides in ((24, 3, 2), (24, 3, 1), (40, 5, 2), (40, 5, 1), (80, 3, 2), (80, 5, 1)):
+        y = settle(layers.Conv2D(6 * x.shape[-1], 1, use_bias=False)(x))
+        y = settle(layers.DepthwiseConv2D(size, strides, "same", use_bias=False)(y))
+        squeezed = layers.Conv2D(width // 4, 1, activation="silu")(layers.GlobalAveragePooling2D(keepdims=True)(y))
+        y = layers.Multiply()([y, layers.Conv2D(y.shape[-1], 1, activation="sigmoid")(squeezed)])
+        y = layers.BatchNormalization()(layers.Conv2D(width, 1, use_bias=False)(y))
+        x = layers.Add()([x, y]) if strides == 1 else y
     return keras.Model(start, layers.Dense(10, "softmax")(layers.GlobalAveragePooling2D()(x)))
 
 
@@ -58,6 +74,15 @@ def networks() -> dict[str, keras.Model]:
         "vgg": chain((32, 32, 3), *vgg, flat(), dense(256)),
         "smooth": chain((32, 32, 3), *(layers.Conv2D(32, 3, activation=name) for name in smooth), mean()),
         "inception": inception(),
+        "alexnet": chain(
+            (99, 99, 3), conv(48, 11, 4), pool(3, 2), conv(128, 5), pool(3, 2), conv(192), flat(), dense(512)
+        ),
+        "dilated": chain((40, 40, 3), conv(32), *(conv(32, dilation_rate=rate) for rate in (2, 4, 8)), mean()),
+        "grouped": chain((32, 32, 3), conv(64), conv(64, groups=16), conv(128, 1), conv(128, 3, 2, groups=8), mean()),
+        "factored": chain((32, 32, 3), conv(40), conv(40, (1, 7)), conv(56, (7, 1)), pool(), conv(56, (1, 3)), mean()),
+        "mish": chain((28, 28, 1), flat(), layers.Dense(300, "mish"), layers.Dense(100, "softplus")),
+        "efficient": efficient(),
+        "densenet": keras.applications.DenseNet121(input_shape=(32, 32, 3), **fresh),
         "mobilenet": keras.applications.MobileNetV2((96, 96, 3), 0.5, **fresh),
         "resnet50": keras.applications.ResNet50(input_shape=(64, 64, 3), **fresh),
     }
@@ -71,6 +96,6 @@ random = np.random.default_rng(0)
 for name, model in networks().items():
     stem = Path(sys.argv[1], name)
     stem.with_suffix(".json").write_text(model.to_json())
-    for split, count in (("train", SAMPLES), ("test", 128 if name == "resnet50" else SAMPLES // 2)):
+    for split, count in (("train", SAMPLES), ("test", 128 if name in ("resnet50", "densenet") else SAMPLES // 2)):
         write_idx(Path(f"{stem}-{split}-images"), random.integers(0, 256, (count, *model.input_shape[1:]), np.uint8))
         write_idx(Path(f"{stem}-{split}-labels"), random.integers(0, 10, count, np.uint8))

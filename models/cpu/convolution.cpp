@@ -83,15 +83,25 @@ RowKernel bind_direct_input_gradient(const ops::ConvolveGradient& op, const Bind
   const bool is_depthwise = groups.is_depthwise();
   const float* kernel = bindings.address(op.kernel);
   const auto transposed = std::make_shared<Scratch<>>(patch_size * op.filters, 1);
+  // Column by column: a load that overlaps a recent store in part must wait for it.
+  std::vector<int32_t> pixels;
+  std::vector<int32_t> origins;
+  for (int index = 0; index < op.window.output.area(); ++index) {
+    const int pixel = run == groups.channels
+                          ? index
+                          : index % op.window.output.height * op.window.output.width + index / op.window.output.height;
+    pixels.push_back(pixel * op.filters);
+    origins.push_back(patches->origins()[pixel]);
+  }
   return {
       .run =
-          [=, pixels = multiples(patches->origins().size(), op.filters), filters = multiples(groups.filters, 1),
-           gradients = Rows(bindings, op.output_gradient), results = Rows(bindings, op.input_gradient)](Row row) {
+          [=, filters = multiples(groups.filters, 1), gradients = Rows(bindings, op.output_gradient),
+           results = Rows(bindings, op.input_gradient)](Row row) {
             float* sum = patches->begin_sum(results[row], row.thread);
             for (size_t first = 0; first < patch_size; first += is_depthwise ? 1 : run) {
               const float* right = is_depthwise ? kernel + first * groups.count : &(*transposed)[0][first];
               groups.multiply({gradients[row].data(), pixels, filters, right, patch_size, run,
-                               sum + patches->elements()[first], patches->origins(), true},
+                               sum + patches->elements()[first], origins, true},
                               {groups.filters, groups.filters * patch_size, groups.channels});
             }
             patches->end_sum(results[row], row.thread);
@@ -103,7 +113,8 @@ RowKernel bind_direct_input_gradient(const ops::ConvolveGradient& op, const Bind
 /// With a stride of 1, the input's gradient is itself a convolution: of the output's, with the kernel turned round.
 ops::Window reversed(const ops::ConvolveGradient& op) {
   const ops::Window& window = op.window;
-  const Extent padding{window.size.height - 1 - window.padding.height, window.size.width - 1 - window.padding.width};
+  const Extent padding{window.reach().height - 1 - window.padding.height,
+                       window.reach().width - 1 - window.padding.width};
   return {window.output, window.size, window.strides, padding, window.input, op.filters, window.dilation};
 }
 
@@ -119,7 +130,13 @@ bool input_gradient_uses_winograd(const ops::ConvolveGradient& op) {
 }
 
 bool reverses(const ops::ConvolveGradient& op) {
-  return (op.groups == 1 || Groups(op).is_depthwise()) && op.window.strides == 1 && op.window.dilation == 1;
+  const ops::Window& window = op.window;
+  if (window.strides != 1) return false;
+  if (Groups(op).is_depthwise() || input_gradient_uses_winograd(op)) return true;
+  // A few channels fill more of their vectors side by side in a row of the patch, which repays adding to memory.
+  const bool is_narrow = window.dilation.width == 1 && 3 * vectors_in(int64_t{window.size.width} * window.channels) <=
+                                                           2 * vectors_in(window.channels) * window.size.width;
+  return op.groups == 1 && !is_narrow;
 }
 
 RowKernel bind_reversed_input_gradient(const ops::ConvolveGradient& op, const Bindings& bindings) {

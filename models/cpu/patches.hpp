@@ -10,6 +10,9 @@ namespace raylite::cpu {
 /// 0, step, 2 × step, and so on.
 std::vector<int32_t> multiples(size_t count, int32_t step);
 
+/// Counted in the widest vectors, so that every CPU chooses the same algorithm.
+inline int64_t vectors_in(int64_t numbers) { return (numbers + 15) / 16; }
+
 /// The offset of any cell of any window is the sum of one from each list.
 struct Grid {
   std::vector<int32_t> origins;  ///< Of each window's first cell, which may lie in the padding.
@@ -18,6 +21,17 @@ struct Grid {
 
 /// For an input whose cells lie `row_pitch` cells and `cell_pitch` numbers apart.
 Grid grid_over_input(const ops::Window& window, int row_pitch, int cell_pitch);
+
+/// Calls `visit(cell, pixel of the input)` for each cell of an output pixel's window that is not padding.
+void for_each_cell(const ops::Window& window, int output_pixel, const auto& visit) {
+  const int top = output_pixel / window.output.width * window.strides.height - window.padding.height;
+  const int left = output_pixel % window.output.width * window.strides.width - window.padding.width;
+  for (int cell = 0; cell < window.size.area(); ++cell) {
+    const int y = top + cell / window.size.width * window.dilation.height;
+    const int x = left + cell % window.size.width * window.dilation.width;
+    if (window.input.contains(y, x)) visit(cell, y * window.input.width + x);
+  }
+}
 
 /// A convolution's view of its input: an image with the zeros around it really there, so that no kernel needs a
 /// bounds check. Without padding it is the input itself.

@@ -18,13 +18,8 @@ std::vector<Run> runs_of(const ops::Window& window) {
   std::vector<Run> runs;
   std::vector<simd::Tap> taps;
   for (int pixel = 0; pixel < window.output.area(); ++pixel) {
-    const int top = pixel / window.output.width * window.strides.height - window.padding.height;
-    const int left = pixel % window.output.width * window.strides.width - window.padding.width;
     taps.clear();
-    for (int cell = 0; cell < window.size.area(); ++cell) {
-      if (window.input.contains(top + cell / window.size.width, left + cell % window.size.width))
-        taps.push_back({grid.cells[cell], cell});
-    }
+    for_each_cell(window, pixel, [&](int cell, int) { taps.push_back({grid.cells[cell], cell}); });
     if (runs.empty() || !std::ranges::equal(taps, runs.back().taps, {}, &simd::Tap::cell, &simd::Tap::cell))
       runs.push_back({static_cast<size_t>(pixel) * window.channels, {}, taps});
     runs.back().origins.push_back(grid.origins[pixel]);
@@ -64,17 +59,12 @@ RowKernel bind(const ops::AveragePool& op, const Bindings& bindings) {
   std::vector<uint32_t> lengths((op.is_turned ? window.input : window.output).area());
   std::vector<simd::TermLists::Term> terms(lengths.size() * stride);
   for (int pooled = 0; pooled < window.output.area(); ++pooled) {
-    const int down = pooled / window.output.width;
-    const int across = pooled % window.output.width;
-    for (int tap = 0; tap < window.size.area(); ++tap) {
-      const int y = down * window.strides.height - window.padding.height + tap / window.size.width;
-      const int x = across * window.strides.width - window.padding.width + tap % window.size.width;
-      if (!window.input.contains(y, x)) continue;
-      const int pixel = y * window.input.width + x;
+    const auto cells =
+        static_cast<float>(window.cells_inside(pooled / window.output.width, pooled % window.output.width));
+    for_each_cell(window, pooled, [&](int, int pixel) {
       const int to = op.is_turned ? pixel : pooled;
-      terms[to * stride + lengths[to]++] = {1 / static_cast<float>(window.cells_inside(down, across)),
-                                            (op.is_turned ? pooled : pixel) * window.channels};
-    }
+      terms[to * stride + lengths[to]++] = {1 / cells, (op.is_turned ? pooled : pixel) * window.channels};
+    });
   }
   return {
       [=, channels = window.channels, inputs = Rows(bindings, op.input), outputs = Rows(bindings, op.output)](Row row) {

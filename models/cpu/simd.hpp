@@ -84,16 +84,25 @@ struct SparseGradients {
 };
 void sparse_gradients(const SparseGradients& work);
 
-// Winograd's F(4×4, 3×3), on `width` channels at once. The 36 transformed rows lie `stride` apart.
-void winograd_kernel(const float* kernel, size_t width, float* transformed, size_t stride);
-void winograd_input(const std::array<const float*, 36>& patch, size_t width, float* transformed, size_t stride);
-void winograd_output(const float* transformed, size_t stride, size_t width, Epilogue epilogue,
+/// Rows that lie evenly apart.
+template <class T>
+struct Spaced {
+  T* first;
+  size_t stride;
+
+  T* operator[](size_t row) const { return first + row * stride; }
+};
+
+// Winograd's transforms for a kernel whose `side` is 3 or 5, on `width` channels at once. A tile is 4×4, or 2×2.
+void winograd_kernel(int side, Spaced<const float> kernel, size_t width, Spaced<float> transformed);
+void winograd_input(const std::array<const float*, 36>& patch, size_t width, Spaced<float> transformed);
+void winograd_output(int side, Spaced<const float> transformed, size_t width, Epilogue epilogue,
                      const std::array<float*, 16>& tile);
 
 // For the kernel's gradient: the transposes of the last and the first.
-void winograd_output_gradient(const std::array<const float*, 16>& tile, size_t width, float* transformed,
-                              size_t stride);
-void winograd_kernel_gradient(const float* transformed, size_t stride, size_t width, float* kernel);
+void winograd_output_gradient(int side, const std::array<const float*, 16>& tile, size_t width,
+                              Spaced<float> transformed);
+void winograd_kernel_gradient(int side, Spaced<const float> transformed, size_t width, Spaced<float> kernel);
 
 struct Tap {
   int32_t offset;

@@ -7,7 +7,8 @@
 
 // The C library has vector versions of these, and says so only under -ffast-math.
 #if defined(__x86_64__) && defined(__GLIBC__) && __GLIBC_MINOR__ >= 35 && !defined(__clang__)
-extern "C" [[gnu::simd("notinbranch")]] float expf(float) noexcept, tanhf(float) noexcept, erff(float) noexcept;
+extern "C" [[gnu::simd("notinbranch")]] float expf(float) noexcept, log1pf(float) noexcept, tanhf(float) noexcept,
+    erff(float) noexcept;
 #endif
 
 #undef HWY_TARGET_INCLUDE
@@ -151,7 +152,8 @@ void apply_curve_as(maths::Curve curve, std::span<const float> input, const floa
   }
 }
 
-void apply_curve_with(const maths::Curve& curve, std::span<const float> input, const float* gradient, float* output) {
+[[gnu::flatten]] void apply_curve_with(const maths::Curve& curve, std::span<const float> input, const float* gradient,
+                                       float* output) {
   apply_curve_as(curve, input, gradient, output);
 }
 

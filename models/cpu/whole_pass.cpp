@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "models/cpu/matrix.hpp"
+#include "models/cpu/patches.hpp"
 
 namespace raylite::cpu::whole_pass {
 namespace {
@@ -21,16 +22,11 @@ class Unfolded {
         is_the_image_(window.size == 1 && window.strides == 1),
         block_(is_the_image_ ? most_samples : std::min<size_t>(most_samples, block_pixels / pixels)),
         patches_(is_the_image_ ? 0 : block_ * pixels * patch_size, 1) {
-    for (int pixel = 0, to = 0; pixel < window.output.area(); ++pixel) {
-      for (int cell = 0; cell < window.size.area(); ++cell, to += window.channels) {
-        const int y = pixel / window.output.width * window.strides.height - window.padding.height +
-                      cell / window.size.width * window.dilation.height;
-        const int x = pixel % window.output.width * window.strides.width - window.padding.width +
-                      cell % window.size.width * window.dilation.width;
-        if (!window.input.contains(y, x)) continue;
-        in_image_.push_back((y * window.input.width + x) * window.channels);
-        in_patches_.push_back(to);
-      }
+    for (int pixel = 0; pixel < window.output.area(); ++pixel) {
+      for_each_cell(window, pixel, [&](int cell, int source) {
+        in_image_.push_back(source * window.channels);
+        in_patches_.push_back((pixel * window.size.area() + cell) * window.channels);
+      });
     }
     ones_.assign(in_image_.size(), 1);
   }

@@ -8,26 +8,43 @@
 namespace raylite::cpu::winograd {
 namespace {
 
-constexpr int tile_side = 4;
+constexpr int patch_side = 6;
 constexpr size_t positions = 36;
 
-int tiles_along(int length) { return (length + tile_side - 1) / tile_side; }
-int tiles_in(Extent size) { return tiles_along(size.height) * tiles_along(size.width); }
+/// A dilated convolution is a plain one over each lattice of pixels that lie the dilation apart.
+std::vector<int> tile_starts(int length, int kernel_side, int dilation) {
+  std::vector<int> starts;
+  for (int at = 0; at < length; ++at) {
+    if (at / dilation % (patch_side + 1 - kernel_side) == 0) starts.push_back(at);
+  }
+  return starts;
+}
+
+std::vector<Extent> tile_corners(const ops::Window& window) {
+  std::vector<Extent> corners;
+  for (const int y : tile_starts(window.output.height, window.size.height, window.dilation.height)) {
+    for (const int x : tile_starts(window.output.width, window.size.width, window.dilation.width))
+      corners.emplace_back(y, x);
+  }
+  return corners;
+}
 
 /// Whether the transformed kernel cannot stay in the second-level cache.
 bool is_large(const ops::Window& window, int filters) { return int64_t{window.channels} * filters > 64 * 64; }
 
-/// For each position, a matrix with a row for each tile or channel.
+/// For each position, a matrix with a row for each tile or channel. Rows are whole vectors, which load twice as fast.
 class Transformed {
  public:
   Transformed(size_t rows, int columns, int threads = thread_count())
-      : stride((rows * columns + 15) / 16 * 16 | 16),  // A power of two would put all 36 in one set of the cache.
-        row_starts(multiples(rows, columns)),
+      : width(16 * vectors_in(columns)),
+        stride(rows * width | 16),  // A power of two would put all 36 in one set of the cache.
+        row_starts(multiples(rows, static_cast<int32_t>(width))),
         memory_(positions * stride, threads) {}
 
   float* at(int thread, size_t row = 0) const { return &memory_[thread][row_starts[row]]; }
   const Scratch<>& memory() const { return memory_; }
 
+  size_t width;
   size_t stride;
   std::vector<int32_t> row_starts;
 
@@ -35,21 +52,36 @@ class Transformed {
   Scratch<> memory_;
 };
 
-/// The addresses of the pixels in a square, or `outside` for those beyond the image.
-template <int Side, class T>
-std::array<T*, size_t{Side} * Side> square(T* image, const ops::Box& box, Extent corner, T* outside) {
-  std::array<T*, size_t{Side} * Side> pixels;
-  const bool is_inside = box.pixels.contains(corner.height, corner.width) &&
-                         box.pixels.contains(corner.height + Side - 1, corner.width + Side - 1);
-  for (int y = 0; y < Side; ++y) {
-    for (int x = 0; x < Side; ++x) {
-      pixels[y * Side + x] = is_inside || box.pixels.contains(corner.height + y, corner.width + x)
-                                 ? image + box.index(corner.height + y, corner.width + x, 0)
-                                 : outside;
+/// Finds the pixels of squares in images of one size.
+template <size_t MostPixels>
+class Squares {
+ public:
+  Squares(const ops::Box& box, int side, Extent step, Extent shift, const std::vector<Extent>& corners)
+      : offsets_(corners.size()) {
+    for (auto offsets = offsets_.begin(); const Extent corner : corners) {
+      offsets->fill(-1);
+      for (int pixel = 0; pixel < side * side; ++pixel) {
+        const int y = corner.height - shift.height + pixel / side * step.height;
+        const int x = corner.width - shift.width + pixel % side * step.width;
+        if (box.pixels.contains(y, x)) (*offsets)[pixel] = static_cast<int32_t>(box.index(y, x, 0));
+      }
+      ++offsets;
     }
   }
-  return pixels;
-}
+
+  size_t size() const { return offsets_.size(); }
+
+  /// Their addresses, or `outside` for those beyond the image.
+  template <class T>
+  std::array<T*, MostPixels> in(T* image, size_t square, T* outside) const {
+    std::array<T*, MostPixels> pixels;
+    std::ranges::transform(offsets_[square], pixels.begin(), [=](int32_t at) { return at < 0 ? outside : image + at; });
+    return pixels;
+  }
+
+ private:
+  std::vector<std::array<int32_t, MostPixels>> offsets_;
+};
 
 /// Gathers the transformed patches of a block of tiles: enough to reuse the kernel, few enough to stay in cache.
 class Tiles {
@@ -57,24 +89,21 @@ class Tiles {
   Tiles(const ops::Window& window, int filters, size_t block)
       : patches(block, window.channels),
         channels(multiples(window.channels, 1)),
-        output{window.output, filters},
-        window_(window),
+        kernel_side(window.size.width),
+        in_output({window.output, filters}, patch_side + 1 - kernel_side, window.dilation, 0, tile_corners(window)),
+        in_input_({window.input, window.channels}, patch_side, window.dilation, window.padding, tile_corners(window)),
         block_(block),
         zeros_(std::max(window.channels, filters), 1),
         counts_(1) {}
 
-  /// Calls `take(place in the block, corner of the output)` for each of an image's tiles, and `use()` for each full
-  /// block.
+  /// Calls `take(place in the block, tile)` for each of an image's tiles, and `use()` for each full block.
   void add(const float* image, int thread, const auto& take, const auto& use) const {
-    for (int y = 0; y < window_.output.height; y += tile_side) {
-      for (int x = 0; x < window_.output.width; x += tile_side) {
-        const size_t place = counts_[thread][0]++;
-        const auto patch = square<6>(image, {window_.input, window_.channels},
-                                     {y - window_.padding.height, x - window_.padding.width}, zeros());
-        simd::winograd_input(patch, channels.size(), patches.at(thread, place), patches.stride);
-        take(place, Extent(y, x));
-        if (place + 1 == block_) use();
-      }
+    for (size_t tile = 0; tile < in_input_.size(); ++tile) {
+      const size_t place = counts_[thread][0]++;
+      simd::winograd_input(in_input_.in(image, tile, zeros()), channels.size(),
+                           {patches.at(thread, place), patches.stride});
+      take(place, tile);
+      if (place + 1 == block_) use();
     }
   }
 
@@ -87,10 +116,11 @@ class Tiles {
 
   Transformed patches;
   std::vector<int32_t> channels;
-  ops::Box output;
+  int kernel_side;
+  Squares<16> in_output;
 
  private:
-  ops::Window window_;
+  Squares<positions> in_input_;
   size_t block_;
   Scratch<> zeros_;
   Scratch<size_t> counts_;
@@ -108,12 +138,14 @@ class Convolution {
         discarded_(filters) {}
 
   void set_kernel(const float* kernel) const {
-    simd::winograd_kernel(kernel, tiles_.channels.size() * filters_, kernel_.at(0), kernel_.stride);
+    for (const size_t channel : tiles_.channels)
+      simd::winograd_kernel(tiles_.kernel_side, {kernel + channel * filters_, tiles_.channels.size() * filters_},
+                            filters_, {kernel_.at(0, channel), kernel_.stride});
   }
 
   void add(const float* image, float* output, int thread) const {
-    const auto take = [&](size_t place, Extent corner) {
-      targets_[thread][place] = square<tile_side>(output, tiles_.output, corner, discarded_[thread].data());
+    const auto take = [&](size_t place, size_t tile) {
+      targets_[thread][place] = tiles_.in_output.in(output, tile, discarded_[thread].data());
     };
     tiles_.add(image, thread, take, [&] { flush(thread); });
   }
@@ -121,11 +153,11 @@ class Convolution {
   void flush(int thread) const {
     const simd::Offsets tiles = tiles_.end_block(thread);
     if (tiles.empty()) return;
-    simd::multiply_each({tiles_.patches.at(thread), tiles, tiles_.channels, kernel_.at(0), filters_, filters_,
+    simd::multiply_each({tiles_.patches.at(thread), tiles, tiles_.channels, kernel_.at(0), kernel_.width, kernel_.width,
                          products_.at(thread), products_.row_starts},
                         positions, {tiles_.patches.stride, kernel_.stride, products_.stride});
     for (size_t place = 0; place < tiles.size(); ++place)
-      simd::winograd_output(products_.at(thread, place), products_.stride, filters_, epilogue_,
+      simd::winograd_output(tiles_.kernel_side, {products_.at(thread, place), products_.stride}, filters_, epilogue_,
                             targets_[thread][place]);
   }
 
@@ -149,9 +181,9 @@ class KernelGradient {
         sums_(window.channels, filters) {}
 
   void add(const float* image, const float* gradient, int thread) const {
-    const auto take = [&](size_t place, Extent corner) {
-      simd::winograd_output_gradient(square<tile_side>(gradient, tiles_.output, corner, tiles_.zeros()), filters_,
-                                     gradients_.at(thread, place), gradients_.stride);
+    const auto take = [&](size_t place, size_t tile) {
+      simd::winograd_output_gradient(tiles_.kernel_side, tiles_.in_output.in(gradient, tile, tiles_.zeros()), filters_,
+                                     {gradients_.at(thread, place), gradients_.stride});
     };
     tiles_.add(image, thread, take, [&] { flush(thread); });
   }
@@ -159,8 +191,8 @@ class KernelGradient {
   void flush(int thread) const {
     const simd::Offsets tiles = tiles_.end_block(thread);
     if (tiles.empty()) return;
-    simd::multiply_each({tiles_.patches.at(thread), tiles_.channels, tiles, gradients_.at(thread), filters_, filters_,
-                         sums_.at(thread), sums_.row_starts, true},
+    simd::multiply_each({tiles_.patches.at(thread), tiles_.channels, tiles, gradients_.at(thread), sums_.width,
+                         sums_.width, sums_.at(thread), sums_.row_starts, true},
                         positions, {tiles_.patches.stride, gradients_.stride, sums_.stride});
   }
 
@@ -169,7 +201,9 @@ class KernelGradient {
     for (int thread = 1; thread < thread_count(); ++thread) {
       for (float* sum = total.data(); float& part : sums_.memory()[thread]) *sum++ += std::exchange(part, 0.0F);
     }
-    simd::winograd_kernel_gradient(total.data(), sums_.stride, tiles_.channels.size() * filters_, kernel_gradient);
+    for (const size_t channel : tiles_.channels)
+      simd::winograd_kernel_gradient(tiles_.kernel_side, {sums_.at(0, channel), sums_.stride}, filters_,
+                                     {kernel_gradient + channel * filters_, tiles_.channels.size() * filters_});
     std::ranges::fill(total, 0.0F);
   }
 
@@ -183,12 +217,19 @@ class KernelGradient {
 }  // namespace
 
 bool suits(const ops::Window& window, int filters) {
-  return window.size == 3 && window.strides == 1 && window.dilation == 1 && std::min(window.channels, filters) >= 8 &&
-         window.output.area() >= 6 * tiles_in(window.output);
+  if ((window.size != 3 && window.size != 5) || window.strides != 1) return false;
+  // In the time of one vector's multiplication, as measured. The transforms mostly wait for the cache.
+  constexpr int64_t input_transform = 620;
+  constexpr int64_t output_transform = 300;
+  const int64_t products = 40 * (window.channels + int64_t{10});  // For a vector of filters, with starting and storing.
+  const int64_t each_tile =
+      input_transform * vectors_in(window.channels) + (products + output_transform) * vectors_in(filters);
+  return each_tile * std::ssize(tile_corners(window)) <
+         vectors_in(filters) * window.channels * window.size.area() * window.output.area();
 }
 
 bool joins_images(const ops::Window& window, int filters) {
-  return tiles_in(window.output) < (is_large(window, filters) ? 192 : 12);
+  return std::ssize(tile_corners(window)) < (is_large(window, filters) ? 192 : 12);
 }
 
 RowKernel bind_convolution(const ops::Window& window, int filters, std::function<const float*()> kernel,

@@ -2,7 +2,7 @@
 
 #include "models/cpu/kernels.hpp"
 
-/// A 3×3 convolution and its gradients in a quarter of the multiplications.
+/// A 3×3 or 5×5 convolution and its gradients in a quarter or a third of the multiplications.
 namespace raylite::cpu::winograd {
 
 /// With few channels the transforms cost more than they save.

@@ -44,6 +44,16 @@ void check_against_finite_differences(const Model& model, size_t batch, Random& 
   }
 }
 
+void check_against_unfused(const Model& model, int batch, int plain_batch, Random& random) {
+  Replica fused(model, {.batch = batch});
+  Replica plain(model, {.batch = plain_batch}, host_device(), cpu::make_backend(false));
+  plain.load(shift_biases(fused, random));
+  const Noise noise(model.input, 3, batch, random);
+  Samples samples(model.input, noise.pixels, noise.labels);
+  CHECK(relative_error(gradients_of(fused, samples, {noise.indices}), gradients_of(plain, samples, {noise.indices})) <
+        1e-4);
+}
+
 }  // namespace
 
 TEST_CASE("losses and gradients match a plain reference, on every instruction set") {
@@ -94,6 +104,23 @@ TEST_CASE("wide convolutions are right when a block of tiles spans images") {
   check_against_finite_differences(model, 55, random);
 }
 
+TEST_CASE("5x5 and dilated convolutions are right, whether their channels are few or many") {
+  for (int seed = 0; seed < 24; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    const Conv2D tested{random.pick({6, 31, 70}),
+                        seed % 2 == 0 ? 3 : 5,
+                        Activation::linear,
+                        1,
+                        random.pick({Padding::same, Padding::valid}),
+                        true,
+                        random.pick<Extent>({1, 2, {3, 1}})};
+    const Model model{{random.between(14, 23), random.between(14, 23), 1},
+                      {Conv2D{random.pick({3, 32, 45}), 1}, tested, Flatten{}, Dense{3}}};
+    check_against_finite_differences(model, 3, random);
+  }
+}
+
 TEST_CASE("large kernels over small images are right, over several blocks of samples") {
   Random random(1);
   const Model model{{4, 3, 2},
@@ -108,13 +135,7 @@ TEST_CASE("sparse dense layers and capped ReLUs keep the gradients, over several
     const Model model{{6, 6, 1},
                       {Conv2D{19, 3}, ReLU{.max_value = 0.3}, Dropout{rate}, Flatten{}, Dense{133, Activation::relu},
                        Dropout{rate}, Dense{35}, Dropout{rate}, Dense{40}, Dense{3}}};
-    Replica fused(model, {.batch = 300});
-    Replica plain(model, {.batch = 20}, host_device(), cpu::make_backend(false));
-    plain.load(shift_biases(fused, random));
-    const Noise noise(model.input, 3, 300, random);
-    Samples samples(model.input, noise.pixels, noise.labels);
-    CHECK(relative_error(gradients_of(fused, samples, {noise.indices}), gradients_of(plain, samples, {noise.indices})) <
-          1e-4);
+    check_against_unfused(model, 300, 20, random);
   }
 }
 
@@ -138,13 +159,7 @@ TEST_CASE("rewrites keep the gradients, with dropout too") {
     CAPTURE(seed);
     Random random(seed);
     const Model model = seed % 2 == 0 ? random_model(random, true) : random_network(random, Activation::relu);
-    Replica fused(model, {.batch = 5});
-    Replica plain(model, {.batch = 5}, host_device(), cpu::make_backend(false));
-    plain.load(shift_biases(fused, random));
-    const Noise noise(model.input, 3, 5, random);
-    Samples samples(model.input, noise.pixels, noise.labels);
-    CHECK(relative_error(gradients_of(fused, samples, {noise.indices}), gradients_of(plain, samples, {noise.indices})) <
-          1e-4);
+    check_against_unfused(model, 5, 5, random);
   }
 }
 

@@ -11,19 +11,21 @@ struct Forward {
   std::vector<std::vector<double>>::const_iterator next_weights;
 
   /// Calls `visit(output cell, window cell, input cell)` for each pair that is not padding.
-  void slide(Extent size, Extent strides, Padding padding, int channels, double start, const auto& visit) {
+  void slide(Extent size, Extent strides, Padding padding, int channels, double start, const auto& visit,
+             Extent dilation = 1) {
+    const Extent reach{(size.height - 1) * dilation.height + 1, (size.width - 1) * dilation.width + 1};
     const auto outputs = [&](int length, int window, int stride) {
       return padding == Padding::same ? (length + stride - 1) / stride : (length - window) / stride + 1;
     };
     const Extent in{shape[0], shape[1]};
-    const Extent out{outputs(in.height, size.height, strides.height), outputs(in.width, size.width, strides.width)};
-    const int top = std::max(0, (out.height - 1) * strides.height + size.height - in.height) / 2;
-    const int left = std::max(0, (out.width - 1) * strides.width + size.width - in.width) / 2;
+    const Extent out{outputs(in.height, reach.height, strides.height), outputs(in.width, reach.width, strides.width)};
+    const int top = std::max(0, (out.height - 1) * strides.height + reach.height - in.height) / 2;
+    const int left = std::max(0, (out.width - 1) * strides.width + reach.width - in.width) / 2;
     std::vector<double> result(static_cast<size_t>(out.area()) * channels, start);
     for (int cell = 0; cell < out.area(); ++cell) {
       for (int tap = 0; tap < size.area(); ++tap) {
-        const int y = cell / out.width * strides.height - top + tap / size.width;
-        const int x = cell % out.width * strides.width - left + tap % size.width;
+        const int y = cell / out.width * strides.height - top + tap / size.width * dilation.height;
+        const int x = cell % out.width * strides.width - left + tap % size.width * dilation.width;
         if (in.contains(y, x)) visit(&result[cell * channels], tap, &values[(y * in.width + x) * shape[2]]);
       }
     }
@@ -34,13 +36,14 @@ struct Forward {
   void operator()(const Conv2D& layer) {
     const auto& kernel = *next_weights++;
     const int channels = shape[2];
-    slide(layer.kernel_size, layer.strides, layer.padding, layer.filters, 0,
-          [&](double* out, int tap, const double* in) {
-            for (int c = 0; c < channels; ++c) {
-              for (int f = 0; f < layer.filters; ++f)
-                out[f] += in[c] * kernel[(tap * channels + c) * layer.filters + f];
-            }
-          });
+    slide(
+        layer.kernel_size, layer.strides, layer.padding, layer.filters, 0,
+        [&](double* out, int tap, const double* in) {
+          for (int c = 0; c < channels; ++c) {
+            for (int f = 0; f < layer.filters; ++f) out[f] += in[c] * kernel[(tap * channels + c) * layer.filters + f];
+          }
+        },
+        layer.dilation_rate);
     finish(layer.use_bias, layer.activation);
   }
 
@@ -101,12 +104,12 @@ Model random_model(Random& random, bool with_dropout) {
     if (with_dropout && random.chance()) model.layers.emplace_back(Dropout{random.real(0.1F, 0.8F)});
   };
   for (int layer = random.between(1, 4); layer > 0; --layer) {
-    const Extent size = random.pick<Extent>({3, 3, 3, 1, 2, {2, 5}});
+    const Extent size = random.pick<Extent>({3, 3, 3, 5, 1, 2, {2, 5}});
     const Extent strides = random.pick<Extent>({1, 1, 1, 2, {1, 3}});
     const Padding padding = side < 5 || random.chance() ? Padding::same : Padding::valid;
     if (random.chance(0.65)) {
       model.layers.emplace_back(
-          Conv2D{random.pick({1, 5, 8, 16, 23, 70}), size, activation(), strides, padding, random.chance(0.8)});
+          Conv2D{random.pick({1, 5, 8, 16, 29, 70}), size, activation(), strides, padding, random.chance(0.8)});
     } else {
       model.layers.emplace_back(MaxPooling2D{size, strides, padding});
     }
