@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "base/device/buffer.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 
@@ -69,6 +70,18 @@ PendingFile::PendingFile(fs::path destination, mode_t mode)
 
 PendingFile::~PendingFile() { unlink(draft_.path().c_str()); }
 
+void PendingFile::take(const fs::path& file) {
+  struct stat wanted{};
+  if (fstat(draft_.fd(), &wanted) != 0 || chmod(file.c_str(), wanted.st_mode) != 0)
+    throw_errno("cannot move {}", file.string());
+  if (chown(file.c_str(), wanted.st_uid, wanted.st_gid) == 0 && rename(file.c_str(), draft_.path().c_str()) == 0) {
+    draft_ = File(draft_.path(), O_RDONLY);
+    return;
+  }
+  write(Buffer::view_of(file).text());
+  unlink(file.c_str());
+}
+
 void PendingFile::commit() {
   if (fsync(draft_.fd()) != 0 || rename(draft_.path().c_str(), destination_.c_str()) != 0) {
     throw_errno("cannot write {}", destination_.string());
@@ -113,6 +126,12 @@ std::string read_file(const fs::path& path, size_t max_bytes) {
 void write_file(const fs::path& path, std::string_view bytes, mode_t mode) {
   PendingFile file(path, mode);
   file.write(bytes);
+  file.commit();
+}
+
+void move_file(const fs::path& from, const fs::path& to) {
+  PendingFile file(to);
+  file.take(from);
   file.commit();
 }
 

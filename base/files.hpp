@@ -64,6 +64,8 @@ class PendingFile {
   ~PendingFile();
 
   void write(std::string_view bytes) { draft_.write(bytes); }
+  /// Takes that file as its whole content. On one file system nothing is copied.
+  void take(const fs::path& file);
   void commit();
 
  private:
@@ -88,6 +90,8 @@ inline constexpr size_t whole_file = static_cast<size_t>(-1);
 /// Reads to the end, so pipes work too. More than `max_bytes` is an error.
 std::string read_file(const fs::path& path, size_t max_bytes = whole_file);
 void write_file(const fs::path& path, std::string_view bytes, mode_t mode = ordinary_file);
+/// As safely, and with the permissions and group that a new file there gets.
+void move_file(const fs::path& from, const fs::path& to);
 
 /// Creates a folder and its parents.
 void make_folder(const fs::path& path);

@@ -27,6 +27,9 @@ train = {{ batch = 32, steps = 2, workers = 1, device = "cpu", log_every = 1 }}"
 
 def checkpoints(python: str, folder: Path, model: str) -> dict[str, float]:
     """raylite's save lasts from the last step to the file on disk, and its load is what resuming adds to the start."""
+    # Resuming skips drawing random weights, which would hide most of the load's time.
+    network = folder / f"{model}.json"
+    network.write_text(network.read_text().replace("GlorotUniform", "Zeros"))
     with cluster() as home:
         words = [*submit(folder, model, home / "run"), "--trace"]
         with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:

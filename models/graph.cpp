@@ -26,14 +26,16 @@ ValueId Graph::add(Value value) {
   return static_cast<ValueId>(values.size() - 1);
 }
 
+Op* Graph::producer(ValueId value) {
+  const auto found = std::find_if(ops.rbegin(), ops.rend(),
+                                  [&](const Op& op) { return std::ranges::count(writes_of(op), value) > 0; });
+  return found == ops.rend() ? nullptr : &*found;
+}
+
 Op* Graph::sole_producer(ValueId value) {
-  Op* producer = nullptr;
   ptrdiff_t readers = 0;
-  for (Op& op : ops) {
-    readers += std::ranges::count(reads_of(op), value);
-    if (std::ranges::count(writes_of(op), value) > 0) producer = &op;
-  }
-  return readers == 1 ? producer : nullptr;
+  for (const Op& op : ops) readers += std::ranges::count(reads_of(op), value);
+  return readers == 1 ? producer(value) : nullptr;
 }
 
 std::vector<Lifetime> lifetimes_of(const Graph& graph, std::span<const Stage> stages) {

@@ -37,7 +37,9 @@ struct Graph {
   std::vector<Op> ops;
 
   ValueId add(Value value);
-  /// The op that writes `value`, if `value` has exactly one reader.
+  /// The last op that writes `value`, if any.
+  Op* producer(ValueId value);
+  /// The same, if `value` has exactly one reader.
   Op* sole_producer(ValueId value);
 };
 

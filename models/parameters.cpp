@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "models/cpu/simd.hpp"
 
 namespace raylite::graph {
 
@@ -59,8 +60,7 @@ std::vector<std::pair<const Parameter*, const Tensor*>> match(const std::vector<
       throw Error("the tensor {} is {}, but the model needs {}", name, describe(tensor->shape),
                   describe(parameter.shape));
     }
-    if (!std::ranges::all_of(tensor->values, [](float value) { return std::isfinite(value); }))
-      throw Error("the tensor {} holds NaN or infinity", name);
+    if (!cpu::simd::all_finite(tensor->values)) throw Error("the tensor {} holds NaN or infinity", name);
     pairs.emplace_back(&parameter, &*tensor);
   }
   for (const Tensor& tensor : tensors) {

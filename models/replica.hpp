@@ -24,9 +24,10 @@ struct ReplicaOptions {
   ElementType exchange_type = ElementType::float32;
   graph::Arithmetic arithmetic;  ///< The CPU always computes in float32. With float16 the loss is scaled on any device.
   std::vector<OptimizerGroup> groups;
-  std::vector<int> id_slots;  ///< For embeddings: how many of a sample's ids belong to each feature.
-  int most_touching = batch;  ///< The most samples in a call of `touch`.
-  Trace* trace = nullptr;     ///< For the ops of training steps.
+  std::vector<int> id_slots;    ///< For embeddings: how many of a sample's ids belong to each feature.
+  int most_touching = batch;    ///< The most samples in a call of `touch`.
+  Trace* trace = nullptr;       ///< For the ops of training steps.
+  bool will_be_loaded = false;  ///< Then the weights and the optimizer's state start as zeros, which is quicker.
 };
 
 /// One worker's share of a step.

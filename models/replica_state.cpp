@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "base/device/buffer.hpp"
+
 namespace raylite {
 namespace {
 
@@ -16,10 +18,15 @@ Elements part_of(const Elements& flat, const graph::Parameter& parameter) {
 }
 
 std::vector<Tensor> read(const Elements& flat, const Parameters& parameters) {
+  // One mapping of huge pages, as faulting in small ones takes longer than the copy.
+  const auto copy = std::make_shared<const Buffer>(flat.bytes());
   std::vector<Tensor> tensors;
   for (const graph::Parameter& parameter : parameters) {
-    if (parameter.offset + parameter.padded_size() <= flat.count)
-      tensors.push_back({parameter.name, parameter.shape, part_of(flat, parameter).to_vector<float>()});
+    if (parameter.offset + parameter.padded_size() > flat.count) continue;
+    const Elements part = part_of(flat, parameter);
+    const std::span values = copy->as<float>().subspan(parameter.offset, part.count);
+    part.device->download(values.data(), part.data, part.bytes());
+    tensors.push_back({parameter.name, parameter.shape, {values, copy}});
   }
   return tensors;
 }
@@ -57,6 +64,7 @@ Parameters Replica::parameters_with_slot(int index) const {
 void Replica::initialize(const ReplicaOptions& options) {
   const auto fresh = UpdateState::fresh(options.arithmetic.precision == ElementType::float16);
   device_.upload(memory_.update, &fresh, sizeof fresh);
+  if (options.will_be_loaded) return;
   for (uint64_t item = 0; const graph::Parameter& parameter : table_.parameters) {
     std::vector<float> values(element_count(parameter.shape));
     parameter.initializer.fill(values, parameter.shape, options.seed, item++);

@@ -22,12 +22,6 @@ void for_each_pair(Graph& graph, Rewrite rewrite) {
   }
 }
 
-const Op* producer_of(const Graph& graph, ValueId value) {
-  const auto found =
-      std::ranges::find_if(graph.ops, [&](const Op& op) { return std::ranges::count(writes_of(op), value) > 0; });
-  return found == graph.ops.end() ? nullptr : &*found;
-}
-
 bool ends_in_relu(const Op& op) {
   return std::visit(
       [](const auto& kind) {
@@ -43,9 +37,9 @@ void recompute_first_convolution(Graph& graph, ops::LoadSamples load) {
   const auto end = graph.ops.end();
   auto* second = graph.ops.size() < 4 ? nullptr : std::get_if<ops::ConvolveGradient>(&end[-4]);
   auto* activation = second == nullptr ? nullptr : std::get_if<ops::ActivateGradient>(&end[-3]);
-  const auto* found = activation == nullptr ? nullptr : std::get_if<ops::Convolve>(producer_of(graph, second->input));
+  const auto* found = activation == nullptr ? nullptr : std::get_if<ops::Convolve>(graph.producer(second->input));
   if (found == nullptr || activation->relu_output != found->output ||
-      !std::holds_alternative<ops::LoadSamples>(*producer_of(graph, found->input)) ||
+      !std::holds_alternative<ops::LoadSamples>(*graph.producer(found->input)) ||
       found->window.size.area() * found->window.channels > largest_patch)
     return;
   ops::Convolve first = *found;
@@ -145,8 +139,8 @@ void ignore_gradient_of_zeros(Graph& graph) {
   for (Op& op : graph.ops) {
     auto* dense = std::get_if<ops::MultiplyGradient>(&op);
     if (dense == nullptr) continue;
-    const Op* source = producer_of(graph, dense->input);
-    if (const auto* drop = std::get_if<ops::Drop>(source)) source = producer_of(graph, drop->input);
+    const Op* source = graph.producer(dense->input);
+    if (const auto* drop = std::get_if<ops::Drop>(source)) source = graph.producer(drop->input);
     dense->ignores_zeros = source != nullptr && ends_in_relu(*source);
   }
 }

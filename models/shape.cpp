@@ -14,6 +14,11 @@ size_t element_count(const Shape& shape) {
 
 std::string describe(const Shape& shape) { return fmt::format("{}", fmt::join(shape, "×")); }
 
+Floats::Floats(std::vector<float> numbers) {
+  const auto held = std::make_shared<const std::vector<float>>(std::move(numbers));
+  *this = Floats(*held, held);
+}
+
 void add_prefixed(std::vector<Tensor>& all, const std::string& prefix, std::vector<Tensor> more) {
   for (Tensor& tensor : more) all.emplace_back(std::move(tensor)).name.insert(0, prefix);
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,11 +26,25 @@ struct Extent {
   bool operator==(const Extent&) const = default;
 };
 
+/// Numbers that never change, with a share of what holds them, which may be a mapped file. Copies are free.
+class Floats : public std::span<const float> {
+ public:
+  Floats() = default;
+  Floats(std::span<const float> numbers, std::shared_ptr<const void> owner) : span(numbers), owner_(std::move(owner)) {}
+  Floats(std::vector<float> numbers);  // NOLINT(google-explicit-constructor)
+
+  std::vector<float> to_vector() const { return {begin(), end()}; }
+  bool operator==(const Floats& other) const { return std::ranges::equal(*this, other); }
+
+ private:
+  std::shared_ptr<const void> owner_;
+};
+
 /// A named array in Keras's layout.
 struct Tensor {
   std::string name;
   Shape shape;
-  std::vector<float> values;
+  Floats values;
 };
 
 /// "conv2d" for "conv2d/kernel".

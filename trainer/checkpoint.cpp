@@ -63,13 +63,14 @@ void Checkpoint::encode(const std::function<void(std::string_view)>& write) cons
   std::ranges::for_each(pieces, write);
 }
 
-Checkpoint Checkpoint::read(const fs::path& file, Part part) { return decode(Buffer::view_of(file).text(), part); }
+Checkpoint Checkpoint::read(const fs::path& file) {
+  const auto mapping = std::make_shared<const Buffer>(Buffer::view_of(file));
+  return decode(mapping->text(), mapping);
+}
 
-Checkpoint Checkpoint::decode(std::string_view bytes, Part part) {
+Checkpoint Checkpoint::decode(std::string_view bytes, const std::shared_ptr<const void>& owner) {
   Metadata metadata;
-  Checkpoint checkpoint{from_safetensors(bytes, &metadata, [&](const std::string& name) {
-    return part == Part::all || (part == Part::weights && !name.starts_with(optimizer_prefix));
-  })};
+  Checkpoint checkpoint{from_safetensors(bytes, &metadata, owner)};
   const size_t at = checksum_position(bytes);
   int version = 0;
   read_number(metadata, "format_version", version);

@@ -29,10 +29,9 @@ struct Checkpoint {
   /// A safetensors file, with the scalars and a checksum in its metadata.
   void encode(const std::function<void(std::string_view)>& write) const;
 
-  /// The tensors to read. The checksum always covers all.
-  enum class Part : uint8_t { none, weights, all };
-  static Checkpoint decode(std::string_view bytes, Part part);
-  static Checkpoint read(const fs::path& file, Part part);
+  /// The tensors point into the bytes, and share their `owner`.
+  static Checkpoint decode(std::string_view bytes, const std::shared_ptr<const void>& owner = {});
+  static Checkpoint read(const fs::path& file);
 };
 
 }  // namespace raylite::trainer

@@ -4,7 +4,6 @@
 #include "base/clock.hpp"
 #include "base/hash.hpp"
 #include "models/cpu/simd.hpp"
-#include "trainer/reports/tensorboard.hpp"
 
 namespace raylite::trainer {
 
@@ -25,7 +24,6 @@ void Checkpointer::take(Checkpoint checkpoint, int64_t request) {
       if (cpu::simd::all_finite(values)) continue;
       throw Error("{} was NaN or infinite at step {}; try a lower learning rate", name, checkpoint.update.steps);
     }
-    event_.value().set("histograms", histograms_of(checkpoint.tensors));
     checkpoint.data_fingerprint = data_fingerprint_.get();
     try {
       actors::StoredObject object = actors::StoredObject::put({});
@@ -45,17 +43,24 @@ void Checkpointer::hand_over(bool waits) {
   report_(event_.value().set("object", to_hex(wire::encode(object))));
 }
 
-void collect_checkpoint(Event& event, const std::function<void(std::string_view)>& save) {
+void collect_checkpoint(Event& event, const std::function<void(const fs::path&)>& save) {
   const auto object = wire::decode<actors::StoredObject>(from_hex(event.text("object")));
   if (event.erase("object").has("failure")) throw Error("{}", event.text("failure"));
-  const auto bytes = object.map();
   const actors::Cluster& cluster = actors::Cluster::current();
-  cluster.store().drop(object.name);
-  // Not through the head, which may be away.
-  scheduler::Channel origin(cluster.network(), object.blob.origin, "rank 0's node");
-  origin.flush_on_close(200ms);
-  if (object.blob.origin != cluster.access().agent_address) origin.post(scheduler::ReleaseObject{object.name});
-  save(bytes->text());
+  const auto release = [&] {
+    cluster.store().drop(object.name);
+    // Not through the head, which may be away.
+    scheduler::Channel origin(cluster.network(), object.blob.origin, "rank 0's node");
+    origin.flush_on_close(200ms);
+    if (object.blob.origin != cluster.access().agent_address) origin.post(scheduler::ReleaseObject{object.name});
+  };
+  try {
+    save(cluster.store().fetch_object(object.name, object.blob));
+  } catch (const Error&) {
+    release();
+    throw;
+  }
+  release();
 }
 
 }  // namespace raylite::trainer

@@ -30,7 +30,7 @@ class Checkpointer {
   std::deque<store::Blob> unsaved_;
 };
 
-/// The driver's side: passes the bytes of such an event's checkpoint to `save`, and frees them.
-void collect_checkpoint(Event& event, const std::function<void(std::string_view)>& save);
+/// The driver's side: passes such an event's file to `save`, which may move it, and then frees it.
+void collect_checkpoint(Event& event, const std::function<void(const fs::path&)>& save);
 
 }  // namespace raylite::trainer

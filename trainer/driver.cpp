@@ -75,7 +75,7 @@ class Driver {
   /// The group mends itself while any worker holds the state. The disk is for when none does, or a server is lost.
   std::vector<RankResult> train_from_checkpoints() {
     for (int restarts = 0;; ++restarts) {
-      if (const auto saved = folder_->newest_checkpoint(Checkpoint::Part::none)) {
+      if (const auto saved = folder_->newest_checkpoint()) {
         plan_.checkpoint = cluster_.share(saved->path);
         plan_.first_step = saved->checkpoint.update.steps;
       } else if (plan_.only_evaluates) {
@@ -180,7 +180,8 @@ class Driver {
       return;  // Repeated after a failure.
     if (kind == "checkpoint") save_checkpoint(event);
     if (event.kind() != "reply" && event.kind() != "refusal") emit(event);
-    if (request != 0 && control_) control_->answer(request, event.erase("histograms"));
+    if (request != 0 && control_) control_->answer(request, event);
+    if (event.kind() == "checkpoint") write_or_warn([&] { folder_->log_weights(last_checkpoint_); });
   }
 
   /// Every generation reports one.
@@ -227,8 +228,8 @@ class Driver {
   /// Training goes on if one cannot be saved, since the next may be. Turns the event into a refusal then.
   void save_checkpoint(Event& event) {
     try {
-      collect_checkpoint(event, [&](std::string_view bytes) {
-        last_checkpoint_ = folder_->save_checkpoint(event.whole("step"), bytes, job_.train.keep_checkpoints);
+      collect_checkpoint(event, [&](const fs::path& file) {
+        last_checkpoint_ = folder_->save_checkpoint(event.whole("step"), file, job_.train.keep_checkpoints);
       });
       saved_step_ = event.whole("step");
       event.set("path", last_checkpoint_.string());
@@ -245,8 +246,7 @@ class Driver {
     const RankResult& first = results.at(0);
     if (!plan_.only_evaluates) {
       if (saved_step_ != first.steps) throw Error("{}", save_failure_);
-      write_file(folder_->weights_file(),
-                 to_safetensors(Checkpoint::read(last_checkpoint_, Checkpoint::Part::weights).take_weights()));
+      write_file(folder_->weights_file(), to_safetensors(Checkpoint::read(last_checkpoint_).take_weights()));
     }
     for (size_t rank = 1; rank < results.size(); ++rank) {
       if (results[rank].fingerprint != first.fingerprint)
@@ -272,7 +272,7 @@ class Driver {
   }
 
   void emit(const Event& event) {
-    print_line(Event(event).erase("histograms").to_json());
+    print_line(event.to_json());
     if (folder_) write_or_warn([&] { folder_->log_event(event); });
   }
 

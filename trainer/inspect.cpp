@@ -18,7 +18,7 @@ Event inspect(const std::vector<Tensor>& tensors, const std::string& name) {
   if (tensor == tensors.end())
     return Event("refusal").set("message", fmt::format("there is no weight '{}'; {}", name, suggest(name, names)));
 
-  const std::vector<float>& values = tensor->values;
+  const Floats& values = tensor->values;
   const auto count = static_cast<double>(values.size());
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
   double squares = 0;

@@ -78,8 +78,12 @@ void RunFolder::begin(std::string_view job_toml, std::string_view model_json, st
 }
 
 void RunFolder::log_event(const Event& event) {
-  if (metrics_) metrics_->write(Event(event).erase("histograms").to_json() + "\n");
+  if (metrics_) metrics_->write(event.to_json() + "\n");
   if (tensorboard_) tensorboard_->add(event);
+}
+
+void RunFolder::log_weights(const fs::path& checkpoint) {
+  if (tensorboard_) tensorboard_->add_histograms(Checkpoint::read(checkpoint));
 }
 
 void RunFolder::log_start(int64_t step) {
@@ -97,21 +101,21 @@ std::map<int64_t, fs::path, std::greater<>> RunFolder::checkpoints() const {
   return newest_first;
 }
 
-fs::path RunFolder::save_checkpoint(int64_t step, std::string_view bytes, int keep) const {
+fs::path RunFolder::save_checkpoint(int64_t step, const fs::path& made, int keep) const {
   fs::path path = folder_ / checkpoints_name / checkpoint_name(step);
   make_folder(path.parent_path());
-  write_file(path, bytes);
+  move_file(made, path);
   for (const auto& [other, file] : checkpoints()) {
     if (other <= step && --keep < 0) fs::remove(file);  // A later one is a damaged one, and must not count.
   }
   return path;
 }
 
-std::optional<RunFolder::Saved> RunFolder::newest_checkpoint(Checkpoint::Part part) const {
+std::optional<RunFolder::Saved> RunFolder::newest_checkpoint() const {
   const auto all = checkpoints();
   for (const auto& [step, file] : all) {
     try {
-      return Saved{file, Checkpoint::read(file, part)};
+      return Saved{file, Checkpoint::read(file)};
     } catch (const Error& error) {
       log::warning("cannot use {}: {}", file.string(), error.what());
     }

@@ -40,18 +40,19 @@ class RunFolder {
   void begin(std::string_view job_toml, std::string_view model_json, std::string_view encoding_json);
   /// These do nothing before `begin`.
   void log_event(const Event& event);
+  void log_weights(const fs::path& checkpoint);
   /// Training goes on from there, so what came later is no longer part of the run.
   void log_start(int64_t step);
 
   /// Deletes earlier ones beyond `keep`, once this one is safely on disk.
-  fs::path save_checkpoint(int64_t step, std::string_view bytes, int keep) const;
+  fs::path save_checkpoint(int64_t step, const fs::path& made, int keep) const;
 
   struct Saved {
     fs::path path;
     Checkpoint checkpoint;
   };
   /// The newest that is whole, after a warning for each newer one. Having only damaged ones is an error.
-  std::optional<Saved> newest_checkpoint(Checkpoint::Part part) const;
+  std::optional<Saved> newest_checkpoint() const;
   bool has_checkpoints() const { return !checkpoints().empty(); }
 
  private:

@@ -50,7 +50,7 @@ TrainedModel::TrainedModel(const fs::path& run) {
   job = folder.job();
   model = read_model_file(folder.model_file()).keras.model;
   // A run that was resumed and then killed still has the weights of its first end.
-  auto saved = folder.newest_checkpoint(Checkpoint::Part::weights);
+  auto saved = folder.newest_checkpoint();
   if (!saved && !fs::exists(folder.weights_file())) throw Error("the run in {} has saved no weights yet", run.string());
   weights = saved ? saved->checkpoint.take_weights() : read_weights_file(folder.weights_file(), {});
   if (job.is_tabular()) encoding = read_encoding(folder.encoding_file());
@@ -63,7 +63,8 @@ std::unique_ptr<Replica> TrainedModel::make_replica(size_t batch, const std::vec
       std::make_unique<Replica>(frozen, ReplicaOptions{.batch = static_cast<int>(batch),
                                                        .preprocess = preprocess_of(job.data.preprocess.value()),
                                                        .loss = job.model.loss,
-                                                       .id_slots = id_slots});
+                                                       .id_slots = id_slots,
+                                                       .will_be_loaded = true});
   replica->load(weights);
   return replica;
 }
@@ -174,10 +175,11 @@ void TrainedModel::export_to(const fs::path& keras_file) const {
     Layer first(Rescaling{preprocess.scales[0], preprocess.offsets[0]}, name);
     if (preprocess.needs_colours()) {  // A 1×1 convolution can also reorder them.
       first.kind = Conv2D{3, 1};
-      Tensor& kernel = tensors.emplace_back(Tensor{name + "/kernel", {1, 1, 3, 3}, std::vector<float>(9)});
+      std::vector<float> kernel(9);
       for (int colour = 0; colour < 3; ++colour)
-        kernel.values[(preprocess.reverses_colours ? 2 - colour : colour) * 3 + colour] = preprocess.scales[colour];
-      tensors.push_back({name + "/bias", {3}, {preprocess.offsets.begin(), preprocess.offsets.end()}});
+        kernel[(preprocess.reverses_colours ? 2 - colour : colour) * 3 + colour] = preprocess.scales[colour];
+      tensors.push_back({name + "/kernel", {1, 1, 3, 3}, kernel});
+      tensors.push_back({name + "/bias", {3}, std::vector(preprocess.offsets.begin(), preprocess.offsets.end())});
     }
     first.trainable = false;
     for (Layer& layer : whole.layers) std::ranges::replace(layer.inputs, model.input_name, name);

@@ -12,7 +12,7 @@
 namespace raylite::trainer {
 namespace {
 
-ReplicaOptions replica_options(const Job& job, const Inputs& inputs, Trace* trace) {
+ReplicaOptions replica_options(const Job& job, const Plan& plan, Trace& trace) {
   const auto recipes = Job::recipes_of(job);
   std::vector<OptimizerGroup> groups;
   if (recipes.size() > 1) groups.push_back({WideDeep::wide_prefix, recipes[1]->rule});
@@ -26,9 +26,10 @@ ReplicaOptions replica_options(const Job& job, const Inputs& inputs, Trace* trac
               job.train.compression == "none" ? ElementType::float32 : element_type_named(job.train.compression),
           .arithmetic = {element_type_named(job.train.precision), job.train.tf32},
           .groups = groups,
-          .id_slots = inputs.rows.id_slots,
+          .id_slots = plan.inputs.rows.id_slots,
           .most_touching = job.train.global_batch.value(),
-          .trace = trace};
+          .trace = plan.traces ? &trace : nullptr,
+          .will_be_loaded = plan.first_step > 0};
 }
 
 /// A GPU's worker that holds no cores takes up to this many for decoding.
@@ -40,8 +41,7 @@ Trainee::Trainee(Rank& rank, const Job& job, const Plan& plan, Timekeeper& time)
     : rank_(rank),
       job_(job),
       time_(time),
-      replica_(model_from_keras(plan.inputs.model_json),
-               replica_options(job, plan.inputs, plan.traces ? &time.trace() : nullptr), rank.device()),
+      replica_(model_from_keras(plan.inputs.model_json), replica_options(job, plan, time.trace()), rank.device()),
       train_(open(plan.inputs.train, plan.inputs, job.data.augment)),
       validation_(open_validation(plan.inputs)),
       order_(train_size(), job.train.seed, job.data.shuffle),
@@ -50,14 +50,13 @@ Trainee::Trainee(Rank& rank, const Job& job, const Plan& plan, Timekeeper& time)
   const Inputs& inputs = plan.inputs;
   if (inputs.test) test_ = open(*inputs.test, inputs);
   if (plan.checkpoint) {
-    Buffer bytes;
+    std::shared_ptr<const Buffer> file;
     try {
-      bytes = Buffer::view_of(rank.fetch(*plan.checkpoint));
+      file = std::make_shared<Buffer>(Buffer::view_of(rank.fetch(*plan.checkpoint)));
     } catch (const Error&) {
       return;  // It has been pruned, so the job is far past it, and this late joiner gets its state from the others.
     }
-    blaming(plan.checkpoint->path,
-            [&] { restore(Checkpoint::decode(bytes.text(), Checkpoint::Part::all), plan.only_evaluates); });
+    blaming(plan.checkpoint->path, [&] { restore(Checkpoint::decode(file->text(), file), plan.only_evaluates); });
   } else if (inputs.weights) {
     blaming(inputs.weights->path,
             [&] { replica_.load(from_safetensors(read_file(rank.fetch(*inputs.weights))), inputs.fresh_layer); });

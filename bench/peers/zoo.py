@@ -96,6 +96,6 @@ random = np.random.default_rng(0)
 for name, model in networks().items():
     stem = Path(sys.argv[1], name)
     stem.with_suffix(".json").write_text(model.to_json())
-    for split, count in (("train", SAMPLES), ("test", 128 if name in ("resnet50", "densenet") else SAMPLES // 2)):
+    for split, count in (("train", SAMPLES), ("test", SAMPLES // 2)):
         write_idx(Path(f"{stem}-{split}-images"), random.integers(0, 256, (count, *model.input_shape[1:]), np.uint8))
         write_idx(Path(f"{stem}-{split}-labels"), random.integers(0, 10, count, np.uint8))

@@ -83,9 +83,9 @@ Tensor Hdf5::read(const std::string& path) const {
   if (count > max_elements) throw Error("its array {} is over the limit of 2 billion numbers", path);
   std::vector<hsize_t> lengths(checked(H5Sget_simple_extent_ndims(space)));
   H5Sget_simple_extent_dims(space, lengths.data(), nullptr);
-  Tensor tensor{path, {lengths.begin(), lengths.end()}, std::vector<float>(checked(count))};
-  checked(H5Dread(data, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, tensor.values.data()), "its array " + path);
-  return tensor;
+  std::vector<float> values(checked(count));
+  checked(H5Dread(data, H5T_NATIVE_FLOAT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()), "its array " + path);
+  return {path, {lengths.begin(), lengths.end()}, std::move(values)};
 }
 
 std::vector<std::string> Hdf5::texts(const std::string& path, const std::string& attribute) const {

@@ -9,7 +9,8 @@ namespace {
 
 constexpr uint64_t max_header_bytes = 100'000'000;
 
-Tensor read_tensor(const std::string& name, const Json& entry, std::string_view data) {
+Tensor read_tensor(const std::string& name, const Json& entry, std::string_view data,
+                   const std::shared_ptr<const void>& owner) {
   static const std::map<std::string, ElementType> types{{"F32", ElementType::float32},
                                                         {"F64", ElementType::float64},
                                                         {"F16", ElementType::float16},
@@ -22,17 +23,19 @@ Tensor read_tensor(const std::string& name, const Json& entry, std::string_view 
   if (data.size() % size != 0 || data.size() / size != element_count(tensor.shape)) {
     throw Error("the tensor {} has {} bytes, which does not match its shape", name, data.size());
   }
-  tensor.values.resize(element_count(tensor.shape));
-  if (type->second == ElementType::float32) {
-    data.copy(reinterpret_cast<char*>(tensor.values.data()), data.size());
+  const size_t count = data.size() / size;
+  if (owner && type->second == ElementType::float32 && reinterpret_cast<uintptr_t>(data.data()) % sizeof(float) == 0) {
+    tensor.values = {{reinterpret_cast<const float*>(data.data()), count}, owner};
     return tensor;
   }
+  std::vector<float> values(count);
   with_element_type(type->second, [&](auto stored) {
-    for (size_t i = 0; i < tensor.values.size(); ++i) {
+    for (size_t i = 0; i < count; ++i) {
       std::memcpy(static_cast<void*>(&stored), &data[i * sizeof stored], sizeof stored);
-      tensor.values[i] = static_cast<float>(stored);
+      values[i] = static_cast<float>(stored);
     }
   });
+  tensor.values = std::move(values);
   return tensor;
 }
 
@@ -65,7 +68,7 @@ std::string to_safetensors(std::vector<Tensor> tensors, const Metadata& metadata
 }
 
 std::vector<Tensor> from_safetensors(std::string_view bytes, Metadata* metadata,
-                                     const std::function<bool(const std::string&)>& wants) {
+                                     const std::shared_ptr<const void>& owner) {
   if (bytes.size() <= sizeof(uint64_t) || bytes[sizeof(uint64_t)] != '{') throw Error("it is not a safetensors file");
   const auto header_bytes = take_front<uint64_t>(bytes);
   if (header_bytes > std::min<uint64_t>(bytes.size(), max_header_bytes)) throw Error("it is cut short in its header");
@@ -77,8 +80,7 @@ std::vector<Tensor> from_safetensors(std::string_view bytes, Metadata* metadata,
       if (name == "__metadata__") continue;
       const auto [start, end] = entry.at("data_offsets").get<std::pair<size_t, size_t>>();
       if (start > end || end > bytes.size() - header_bytes) throw Error("it is cut short in the tensor {}", name);
-      if (!wants || wants(name))
-        tensors.push_back(read_tensor(name, entry, bytes.substr(header_bytes + start, end - start)));
+      tensors.push_back(read_tensor(name, entry, bytes.substr(header_bytes + start, end - start), owner));
     }
     return tensors;
   } catch (const Json::exception& error) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -16,8 +15,8 @@ std::string safetensors_header(const std::vector<Tensor>& tensors, const Metadat
 std::string_view bytes_in(const Tensor& tensor);
 std::string to_safetensors(std::vector<Tensor> tensors, const Metadata& metadata = {});
 
-/// Floats of any width become float32. With `wants`, it reads only the tensors whose names that accepts.
+/// Floats of any width become float32. Given an `owner` of the bytes, tensors stay where they lie if they can.
 std::vector<Tensor> from_safetensors(std::string_view bytes, Metadata* metadata = nullptr,
-                                     const std::function<bool(const std::string&)>& wants = {});
+                                     const std::shared_ptr<const void>& owner = {});
 
 }  // namespace raylite

@@ -27,6 +27,21 @@ TEST_CASE("a file that is not committed leaves the old one and nothing else") {
   CHECK_THROWS_WITH(read_file(folder / "missing"), Says("missing: No such file"));
 }
 
+TEST_CASE("a moved file is whole and has a new file's permissions, from another file system too") {
+  const TemporaryFolder folder;
+  const Buffer memory = Buffer::shareable(3);
+  const auto in_memory = fmt::format("/proc/self/fd/{}", locate_shareable(memory.data()).value().buffer.fd);
+  write_file(folder / "private", std::string(3, 0), private_file);
+  const auto ordinary = fs::status(folder.write("ordinary", "")).permissions();
+  for (const fs::path& from : {folder / "private", fs::path(in_memory)}) {
+    move_file(from, folder / "moved");
+    CHECK(read_file(folder / "moved") == std::string(3, 0));
+    CHECK(fs::status(folder / "moved").permissions() == ordinary);
+    fs::remove(folder / "moved");
+  }
+  CHECK_FALSE(fs::exists(folder / "private"));
+}
+
 TEST_CASE("a lock excludes others until it is dropped") {
   const TemporaryFolder folder;
   auto lock = FileLock::try_acquire(folder / "lock");

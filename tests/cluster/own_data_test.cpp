@@ -27,7 +27,7 @@ optimizer = { learning_rate = 0.005 })"),
 
 std::vector<float> tensor_in(const fs::path& run, const std::string& name) {
   const auto tensors = from_safetensors(read_file(run / "model.safetensors"));
-  return std::ranges::find(tensors, name, &Tensor::name)->values;
+  return std::ranges::find(tensors, name, &Tensor::name)->values.to_vector();
 }
 
 }  // namespace

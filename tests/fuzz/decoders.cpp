@@ -57,7 +57,8 @@ void decode_csv(std::string_view bytes) {
 }  // namespace
 
 const std::map<std::string, Decoder>& decoders() {
-  static const std::vector<Tensor> tensors{{"a/kernel", {2, 2}, {1, 2, 3, 4}}, {"a/bias", {2}, {5, 6}}};
+  static const std::vector<Tensor> tensors{{"a/kernel", {2, 2}, std::vector<float>{1, 2, 3, 4}},
+                                           {"a/bias", {2}, std::vector<float>{5, 6}}};
   static const std::map<std::string, Decoder> all{
       {"message",
        {[](std::string_view bytes) { scheduler::decode(bytes); },
@@ -78,7 +79,7 @@ const std::map<std::string, Decoder>& decoders() {
              {{Conv2D{2, 1}, "a"}, BatchNormalization{}, {Add{}, "b", {"input", "batch_normalization"}}, Flatten{}}})}},
       {"safetensors", {[](std::string_view bytes) { from_safetensors(bytes); }, to_safetensors(tensors)}},
       {"checkpoint",
-       {[](std::string_view bytes) { trainer::Checkpoint::decode(bytes, trainer::Checkpoint::Part::all); },
+       {[](std::string_view bytes) { trainer::Checkpoint::decode(bytes, std::make_shared<int>()); },
         [&] {
           std::string bytes;
           trainer::Checkpoint{tensors}.encode([&](std::string_view piece) { bytes += piece; });

@@ -22,7 +22,9 @@ struct Trainee {
     auto tensors = replica.tensors(replica.gradients());
     const float scale = replica.update_state().loss_scale;
     for (Tensor& tensor : tensors) {
-      for (float& value : tensor.values) value /= scale;
+      auto values = tensor.values.to_vector();
+      for (float& value : values) value /= scale;
+      tensor.values = values;
     }
     return tensors;
   }

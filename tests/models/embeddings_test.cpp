@@ -7,7 +7,7 @@ TEST_CASE("Wide & Deep takes Keras's steps, with an optimizer for each side") {
                          .rho = 0.5};
     Replica replica(RandomRows::recipe.model(), RandomRows::options(8, deep));
     auto tensors = replica.tensors(replica.weights());
-    for (Tensor& tensor : tensors) example["start"].at(tensor.name).get_to(tensor.values);
+    for (Tensor& tensor : tensors) tensor.values = example["start"].at(tensor.name).get<std::vector<float>>();
     replica.load(tensors);
     for (const Json& step : example["steps"]) {
       Random random(0);
@@ -60,7 +60,7 @@ TEST_CASE("a step exchanges and changes only the rows that it touches") {
     RandomRows rows(1, random);
     rows.ids = {id, -1, -1, -1, 3};
     Samples samples = rows.on(host_device());
-    const std::vector before = table();
+    const Floats before = table();
     replica.touch(samples);
     replica.compute_gradients(samples, {rows.indices});
     replica.apply(0.1F);

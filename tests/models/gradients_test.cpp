@@ -84,9 +84,11 @@ TEST_CASE("networks with branches have the gradients that their own losses imply
           std::sqrt(std::inner_product(gradient.values.begin(), gradient.values.end(), gradient.values.begin(), 1e-30));
       const auto loss_at = [&](double distance) {
         auto moved = weights;
-        auto& values = std::ranges::find(moved, gradient.name, &Tensor::name)->values;
+        Tensor& tensor = *std::ranges::find(moved, gradient.name, &Tensor::name);
+        auto values = tensor.values.to_vector();
         for (size_t i = 0; i < values.size(); ++i)
           values[i] += static_cast<float>(distance * gradient.values[i] / length);
+        tensor.values = values;
         replica.load(moved);
         replica.compute_gradients(samples, {noise.indices});
         return replica.training_scores().loss;

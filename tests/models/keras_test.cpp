@@ -26,11 +26,13 @@ float noise(uint64_t index, uint64_t salt) {
 
 void load_noise(Replica& replica) {
   auto tensors = replica.tensors(replica.weights());
-  for (uint64_t salt = 0; auto& [name, shape, values] : tensors) {
+  for (uint64_t salt = 0; auto& [name, shape, old] : tensors) {
+    std::vector<float> values(old.size());
     const size_t fan_in = shape.size() > 1 ? values.size() / shape.back() : 400;
     const float middle = name.ends_with("gamma") || name.ends_with("variance") ? 1 : 0;
     for (size_t i = 0; i < values.size(); ++i)
       values[i] = middle + (noise(i, salt) - 0.5F) * static_cast<float>(4 / std::sqrt(fan_in));
+    old = values;
     ++salt;
   }
   replica.load(tensors);
@@ -54,7 +56,8 @@ TEST_CASE("the first gradients, ten Adam steps' losses, and the outputs after th
   const std::string stem = "tests/models/fixtures/" + name;
   const Model model = model_from_keras(read_file(stem + ".json"));
   std::map<std::string, std::vector<float>> expected;
-  for (Tensor& tensor : from_safetensors(read_file(stem + ".safetensors"))) expected[tensor.name] = tensor.values;
+  for (Tensor& tensor : from_safetensors(read_file(stem + ".safetensors")))
+    expected[tensor.name] = tensor.values.to_vector();
 
   std::vector<uint8_t> pixels(steps * batch * element_count(model.input));
   std::vector<int32_t> labels(steps * batch);
@@ -92,7 +95,7 @@ TEST_CASE("initializers spread their values as Keras's do") {
         {"config", {{"filters", 500}, {"kernel_size", 8}, {"kernel_initializer", example["initializer"]}}}};
     const Replica replica(model_from_keras(
         to_keras(model_from_keras(sequential(layer.dump() + R"(, {"class_name": "Flatten", "config": {}})")))));
-    auto values = replica.tensors(replica.weights())[0].values;
+    auto values = replica.tensors(replica.weights())[0].values.to_vector();
     std::ranges::sort(values);
     const std::vector quantiles{values[32], values[8000], values[16000], values[31968]};
     CAPTURE(example.dump());

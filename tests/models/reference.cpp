@@ -89,8 +89,10 @@ Noise::Noise(const Shape& shape, int classes, size_t count, Random& random)
 std::vector<Tensor> shift_biases(Replica& replica, Random& random, float mean) {
   auto tensors = replica.tensors(replica.weights());
   for (Tensor& tensor : tensors) {
-    if (tensor.name.ends_with("/bias") || tensor.name.ends_with("/beta"))
-      std::ranges::generate(tensor.values, [&] { return mean + random.real(-0.1F, 0.1F); });
+    if (!tensor.name.ends_with("/bias") && !tensor.name.ends_with("/beta")) continue;
+    std::vector<float> values(tensor.values.size());
+    std::ranges::generate(values, [&] { return mean + random.real(-0.1F, 0.1F); });
+    tensor.values = values;
   }
   replica.load(tensors);
   return tensors;

@@ -6,8 +6,6 @@
 #include <protozero/pbf_builder.hpp>
 
 #include "base/clock.hpp"
-#include "base/hash.hpp"
-#include "trainer/checkpoint.hpp"
 #include "trainer/data/tfrecord.hpp"
 
 namespace raylite::trainer {
@@ -52,7 +50,7 @@ std::string scalars_of(const Event& event, const std::string& group) {
   return bytes;
 }
 
-void write_histogram(const std::vector<float>& all, pbf_builder<InHistogram>& histogram) {
+void write_histogram(std::span<const float> all, pbf_builder<InHistogram>& histogram) {
   std::vector<double> values;
   // An odd stride does not keep to a few columns of the usual widths.
   for (size_t index = 0; index < all.size(); index += all.size() / most_values | 1) values.push_back(all[index]);
@@ -87,16 +85,16 @@ void EventFile::go_on_from(int64_t step) {
 }
 
 void EventFile::add(const Event& event) {
-  std::string summary = from_hex(event.text("histograms"));
+  std::string summary;
   if (event.kind() == "step") summary = scalars_of(event, "train");
   if (event.kind() == "eval") summary = scalars_of(event, event.text("split"));
   if (!summary.empty()) file_.write(record_of(event.number("time"), event.whole("step"), InEvent::summary, summary));
 }
 
-std::string histograms_of(const std::vector<Tensor>& tensors) {
+void EventFile::add_histograms(const Checkpoint& checkpoint) {
   std::string bytes;
   pbf_builder<InSummary> summary(bytes);
-  for (const auto& [name, shape, values] : tensors) {
+  for (const auto& [name, shape, values] : checkpoint.tensors) {
     if (values.empty() || name.starts_with(Checkpoint::optimizer_prefix) || name.starts_with(Checkpoint::best_prefix))
       continue;
     pbf_builder<InValue> value(summary, InSummary::value);
@@ -104,7 +102,7 @@ std::string histograms_of(const std::vector<Tensor>& tensors) {
     pbf_builder<InHistogram> histogram(value, InValue::histogram);
     write_histogram(values, histogram);
   }
-  return to_hex(bytes);
+  file_.write(record_of(unix_seconds(), checkpoint.update.steps, InEvent::summary, bytes));
 }
 
 }  // namespace raylite::trainer

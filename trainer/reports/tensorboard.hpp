@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/files.hpp"
-#include "models/shape.hpp"
+#include "trainer/checkpoint.hpp"
 #include "trainer/group/event.hpp"
 
 namespace raylite::trainer {
@@ -13,14 +13,12 @@ class EventFile {
 
   /// Makes TensorBoard drop what was logged after that step, by this job or an earlier one.
   void go_on_from(int64_t step);
-  /// The numbers of a `step` or `eval` event, or a `checkpoint` event's `histograms`.
+  /// The numbers of a `step` or `eval` event.
   void add(const Event& event);
+  void add_histograms(const Checkpoint& checkpoint);
 
  private:
   File file_;
 };
-
-/// The value of that field, for the weights among a checkpoint's tensors.
-std::string histograms_of(const std::vector<Tensor>& tensors);
 
 }  // namespace raylite::trainer
