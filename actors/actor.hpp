@@ -45,8 +45,7 @@ class Actor : public actors::Handle {
     return send_typed<Method>(false, arguments...);
   }
 
-  /// Bypasses the mailbox: the method runs on a second thread, beside the current call. It must be quick, and safe
-  /// there.
+  /// Bypasses the mailbox: it runs on a second thread, beside the current call, so it must be quick and safe.
   template <auto Method>
   auto interrupt(const auto&... arguments) const {
     return send_typed<Method>(true, arguments...);

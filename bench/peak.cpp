@@ -1,5 +1,4 @@
-// The most float32 arithmetic that all cores can do: raylite's product kernel, on matrices that stay in the first-level
-// cache.
+// The most float32 arithmetic that all cores can do: raylite's product kernel, on matrices that stay in cache.
 
 #include "base/clock.hpp"
 #include "base/log.hpp"

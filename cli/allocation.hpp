@@ -13,8 +13,7 @@ struct SlurmJob {
   bool is_requeued = false;
 };
 
-/// One of several copies of this command that srun or mpirun has started. Together they form one cluster, with a node
-/// each.
+/// One of the copies of this command that srun or mpirun has started. Each is a node of one cluster.
 struct Task {
   /// Nothing if this is the only one, or a cluster was named.
   static std::optional<Task> find(const scheduler::ClusterChoice& choice);

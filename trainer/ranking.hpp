@@ -4,8 +4,7 @@
 #include <optional>
 #include <vector>
 
-/// Scores that depend on the order of all samples. Both are exact, and count a tie as every order of it would on
-/// average.
+/// Scores that depend on the order of all samples. Both are exact, and count a tie as the mean of its orders.
 namespace raylite::trainer {
 
 struct Ranked {

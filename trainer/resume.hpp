@@ -9,8 +9,7 @@ namespace raylite::trainer {
 /// Takes over how the run read its data, where the job leaves that open or only evaluates.
 void inherit_reading(Job& job, const RunFolder& folder, bool only_evaluates);
 
-/// If `model.weights` are a run's, takes over its preprocessing and features, without which they mean nothing. Returns
-/// its job.
+/// If `model.weights` are a run's, returns its job, and takes over the preprocessing and features that they need.
 std::optional<Job> inherit_from_weights(Job& job);
 
 void check_same_model(const RunFolder& folder, std::string_view model_json);

@@ -8,8 +8,7 @@ data::Encoding read_encoding(const fs::path& file);
 
 data::TableFiles table_files(const Job& job, const fs::path& folder, const std::string& pattern);
 
-/// The tabular part of `gather_inputs`. It encodes each split once, into the store, and returns the model that suits
-/// them.
+/// The tabular part of `gather_inputs`. It encodes each split once, into the store, and returns a model to suit.
 Model encode_tables(Job& job, const fs::path& folder, const std::optional<fs::path>& earlier_run,
                     const actors::Cluster& cluster, Inputs& inputs);
 

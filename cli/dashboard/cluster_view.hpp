@@ -6,8 +6,7 @@
 
 namespace raylite::cli {
 
-/// The cluster as the dashboard shows it. It asks only when it is asked, so a dashboard that nobody reads costs
-/// nothing.
+/// The cluster as the dashboard shows it. It asks only when asked, so an unread dashboard costs nothing.
 class ClusterView {
  public:
   explicit ClusterView(const scheduler::ClusterChoice& choice) : cluster_(choice) { refresh(); }

@@ -32,8 +32,7 @@ class Dashboard {
  public:
   explicit Dashboard(const scheduler::ClusterChoice& choice)
       : view_(choice),
-        // It outlasts this process, so that a bookmark and Prometheus keep working, and it does not give the token
-        // away.
+        // It outlasts this process, for bookmarks and Prometheus, and does not give the token away.
         key_(sha256_hex("dashboard " + view_.access().token).substr(0, 32)) {
     server_.set_default_headers(
         {{"Content-Security-Policy", "default-src 'self'; img-src data:; frame-ancestors 'none'"},

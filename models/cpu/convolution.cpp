@@ -1,6 +1,5 @@
 // A convolution is the product of its input's patches and its kernel. So its kernel's gradient is the patches'
-// transpose times the output's gradient, and its input's is that gradient times the kernel's transpose, added into the
-// patches.
+// transpose times the output's gradient, and its patches' is that gradient times the kernel's transpose.
 
 #include <algorithm>
 

@@ -32,8 +32,7 @@ struct SumChannels {
   }
 };
 
-/// With a `gradient`, it gives the input's. Dead rows become zeros: they would otherwise get a gradient, and could
-/// overflow.
+/// With a `gradient`, it gives the input's. Dead rows become zeros, or they would get a gradient and could overflow.
 template <class Real, int Width>
 struct Normalize {
   const graph::PassInputs* pass;

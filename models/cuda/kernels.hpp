@@ -11,8 +11,7 @@
 /// time, and a kernel can be run on the host to test it. `Real` is the type of activations; arithmetic is in float.
 namespace raylite::cuda {
 
-/// Queues `kernel(i)` for each i below `count`. With no count it only loads the kernel. instances.inl lists the
-/// kernels.
+/// Queues `kernel(i)` for each i below `count`. With no count it only loads it. instances.inl lists the kernels.
 template <class Kernel>
 void launch(cudaStream_t stream, size_t count, const Kernel& kernel);
 

@@ -37,8 +37,7 @@ struct NodeConfig {
   RAYLITE_FIELDS(role, home, home_is_temporary, beside_head, options)
 };
 
-/// Starts an agent, and first a head unless there is one to join; or whichever of the two has died. Returns once they
-/// serve.
+/// Starts an agent, and first a head unless there is one to join, or whichever has died. Returns once they serve.
 std::vector<Process> start_node(const Home& home, NodeOptions options, bool home_is_temporary = false);
 
 /// Ends what `start_node` returned. The head goes first, and takes its agent along once the jobs have saved their work.

@@ -115,8 +115,7 @@ void Head::enqueue(std::vector<std::string> actors) {
   unexamined_gangs_ += 1;
 }
 
-/// Looks no further than it must, from where the last search ended, so a placement's cost does not grow with the
-/// cluster.
+/// Goes on from where the last search ended, so a placement's cost does not grow with the cluster.
 std::vector<Head::Node*> Head::choose_nodes(const Actor& first, int count) {
   const ActorSpec& spec = first.spec;
   const bool packs = spec.placement == Placement::pack;

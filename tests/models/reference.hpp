@@ -19,8 +19,7 @@ struct Noise {
 /// Biases of exactly zero would leave ReLU's gradient to rounding. Returns the new weights.
 std::vector<Tensor> shift_biases(Replica& replica, Random& random, float mean = 0);
 
-/// Three classes, and the layers that `reference_loss` has, with sizes that fall on both sides of each kernel's
-/// thresholds.
+/// Three classes, and the layers that `reference_loss` has, with sizes on both sides of each kernel's thresholds.
 Model random_model(Random& random, bool with_dropout);
 
 /// Three classes, with branches, frozen layers, regularizers, and the layers that `random_model` lacks.

@@ -99,8 +99,7 @@ Row::Marks marks_in(const fs::path& file, const Layout& layout) {
   return has_points ? Row::Marks::either : Row::Marks::comma;
 }
 
-/// A file with no header that is a cell short is taken to lack its label. If it lacks another, the label is near its
-/// place.
+/// A headless file that is a cell short is taken to lack its label. If it lacks another, the label is near its place.
 void check_label_is_absent(const fs::path& file, const Layout& layout, const RowFormat& format) {
   if (layout.has_header || layout.columns.size() == format.columns.size()) return;
   const size_t place = std::ranges::mismatch(layout.columns, format.columns).in1 - layout.columns.begin();

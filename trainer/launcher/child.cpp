@@ -25,8 +25,7 @@ Child::Child(const std::vector<std::string>& command, std::map<std::string, std:
                 .environment = std::move(environment),
                 .output_fd = output_.writer.get(),
                 .signal_when_orphaned = SIGKILL}),
-      // That signal would miss what a script has started, so this waits for the pipe to close and kills the whole
-      // group.
+      // That signal would miss what a script has started, so this kills the whole group once the pipe closes.
       guard_(
           {.arguments = {"sh", "-c", R"(trap '' TERM; read -r _ <&1; kill -9 -"$0")", std::to_string(process_.pid())},
            .output_fd = lifeline_.reader.get()}) {}
