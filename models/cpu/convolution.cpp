@@ -92,21 +92,22 @@ RowKernel bind_direct_input_gradient(const ops::ConvolveGradient& op, const Bind
     pixels.push_back(pixel * op.filters);
     origins.push_back(patches->origins()[pixel]);
   }
-  return {
-      .run =
-          [=, filters = multiples(groups.filters, 1), gradients = Rows(bindings, op.output_gradient),
-           results = Rows(bindings, op.input_gradient)](Row row) {
-            float* sum = patches->begin_sum(results[row], row.thread);
-            for (size_t first = 0; first < patch_size; first += is_depthwise ? 1 : run) {
-              const float* right = is_depthwise ? kernel + first * groups.count : &(*transposed)[0][first];
-              groups.multiply({gradients[row].data(), pixels, filters, right, patch_size, run,
-                               sum + patches->elements()[first], origins, true},
-                              {groups.filters, groups.filters * patch_size, groups.channels});
-            }
-            patches->end_sum(results[row], row.thread);
-          },
-      .before = [=, filters =
-                        op.filters] { transpose(kernel, patch_size, filters, (*transposed)[0].data(), patch_size); }};
+  return {.run =
+              [=, filters = multiples(groups.filters, 1), gradients = Rows(bindings, op.output_gradient),
+               results = Rows(bindings, op.input_gradient)](Row row) {
+                float* sum = patches->begin_sum(results[row], row.thread);
+                for (size_t first = 0; first < patch_size; first += is_depthwise ? 1 : run) {
+                  const float* right = is_depthwise ? kernel + first * groups.count : &(*transposed)[0][first];
+                  groups.multiply({gradients[row].data(), pixels, filters, right, patch_size, run,
+                                   sum + patches->elements()[first], origins, true},
+                                  {groups.filters, groups.filters * patch_size, groups.channels});
+                }
+                patches->end_sum(results[row], row.thread);
+              },
+          .before =
+              [=, filters = static_cast<size_t>(op.filters)] {
+                transpose({kernel, filters}, patch_size, filters, {(*transposed)[0].data(), patch_size});
+              }};
 }
 
 /// With a stride of 1, the input's gradient is itself a convolution: of the output's, with the kernel turned round.
@@ -131,21 +132,25 @@ bool input_gradient_uses_winograd(const ops::ConvolveGradient& op) {
 bool reverses(const ops::ConvolveGradient& op) {
   const ops::Window& window = op.window;
   if (window.strides != 1) return false;
-  if (Groups(op).is_depthwise() || input_gradient_uses_winograd(op)) return true;
+  if (op.groups > 1 || input_gradient_uses_winograd(op)) return true;
   // A few channels fill more of their vectors side by side in a row of the patch, which repays adding to memory.
   const bool is_narrow = window.dilation.width == 1 && 3 * vectors_in(int64_t{window.size.width} * window.channels) <=
                                                            2 * vectors_in(window.channels) * window.size.width;
-  return op.groups == 1 && !is_narrow;
+  return !is_narrow;
 }
 
 RowKernel bind_reversed_input_gradient(const ops::ConvolveGradient& op, const Bindings& bindings) {
   const size_t taps = op.window.size.area();
-  const size_t channels = op.window.channels / op.groups;
-  const size_t tap_size = channels * op.filters;
+  const size_t tap_size = Groups(op).channels * op.filters;
   const auto turned = std::make_shared<Scratch<>>(taps * tap_size, 1);
-  const auto turn = [=, filters = op.filters, kernel = bindings.address(op.kernel)] {
-    for (size_t tap = 0; tap < taps; ++tap)
-      transpose(kernel + tap * tap_size, channels, filters, &(*turned)[0][(taps - 1 - tap) * tap_size], channels);
+  const auto turn = [=, groups = Groups(op), kernel = bindings.address(op.kernel)] {
+    for (size_t tap = 0; tap < taps; ++tap) {
+      for (size_t group = 0; group < groups.count; ++group)
+        transpose(
+            {kernel + tap * tap_size + group * groups.filters, groups.count * groups.filters}, groups.channels,
+            groups.filters,
+            {&(*turned)[0][(taps - 1 - tap) * tap_size + group * groups.channels], groups.count * groups.channels});
+    }
     return (*turned)[0].data();
   };
   const Rows gradients(bindings, op.output_gradient);

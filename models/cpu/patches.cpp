@@ -60,12 +60,12 @@ void Patches::end_sum(std::span<float> image, int thread) const {
   }
 }
 
-void transpose(const float* from, size_t rows, size_t columns, float* to, size_t to_stride) {
+void transpose(simd::Spaced<const float> from, size_t rows, size_t columns, simd::Spaced<float> to) {
   constexpr size_t band = 8;
   for (size_t first = 0; first < rows; first += band) {
     const size_t last = std::min(rows, first + band);
     for (size_t column = 0; column < columns; ++column) {
-      for (size_t row = first; row < last; ++row) to[column * to_stride + row] = from[row * columns + column];
+      for (size_t row = first; row < last; ++row) to[column][row] = from[row][column];
     }
   }
 }

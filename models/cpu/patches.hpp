@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "models/cpu/simd.hpp"
 #include "models/cpu/threads.hpp"
 #include "models/ops.hpp"
 
@@ -65,7 +66,6 @@ class Patches {
   Scratch<> sums_;
 };
 
-/// to[j][i] = from[i][j], with the rows of `to` `to_stride` apart.
-void transpose(const float* from, size_t rows, size_t columns, float* to, size_t to_stride);
+void transpose(simd::Spaced<const float> from, size_t rows, size_t columns, simd::Spaced<float> to);
 
 }  // namespace raylite::cpu

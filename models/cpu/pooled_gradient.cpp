@@ -39,7 +39,7 @@ class PooledGradient {
   /// The kernel is kept as [kernel row][filter][run], so that one row of all filters fits the first-level cache.
   void before() const {
     for (size_t row = 0; results_ && row < kernel_rows_; ++row) {
-      transpose(kernel_ + row * row_size(), run_, filters_, &by_filter_[0][row * row_size()], run_);
+      transpose({kernel_ + row * row_size(), filters_}, run_, filters_, {&by_filter_[0][row * row_size()], run_});
     }
   }
 
@@ -63,7 +63,8 @@ class PooledGradient {
     if (kernel_gradient_ == nullptr) return;
     collect(sums_, by_filter_[0].data());
     for (size_t row = 0; row < kernel_rows_; ++row) {
-      transpose(&by_filter_[0][row * row_size()], filters_, run_, kernel_gradient_ + row * row_size(), filters_);
+      transpose({&by_filter_[0][row * row_size()], run_}, filters_, run_,
+                {kernel_gradient_ + row * row_size(), filters_});
     }
   }
 

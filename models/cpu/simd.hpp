@@ -33,7 +33,7 @@ struct Product {
   float* result;
   Offsets result_rows;
   bool accumulates = false;
-  Epilogue epilogue;
+  Epilogue epilogue;  ///< Unless it accumulates.
 };
 void multiply(const Product& product);
 /// Here each of the left's elements starts a row of `width`, and a column of the result takes only its own.

@@ -35,16 +35,25 @@ HWY_NOINLINE void multiply_tile(const Columns strip, const Product& product, siz
     right += product.right_stride;
   }
 
-  const Epilogue epilogue = product.epilogue;
-  const bool accumulates = product.accumulates;
-  repeat<Rows>([&](auto row) RAYLITE_UNROLLED {
-    if (row >= rows) return;
-    float* result = product.result + product.result_rows[first_row + row];
-    repeat<count>([&](auto v) RAYLITE_UNROLLED {
-      const auto sum = accumulates ? hn::Add(sums[row][v], strip.load(result, v)) : sums[row][v];
-      strip.store(strip.finish(sum, epilogue, v), result, v);
+  float* first_result = product.result;
+  const int32_t* result_rows = &product.result_rows[first_row];
+  const auto write = [&](const auto& finish) RAYLITE_UNROLLED {
+    repeat<Rows>([&](auto row) RAYLITE_UNROLLED {
+      if (row >= rows) return;
+      float* result = first_result + result_rows[row];
+      repeat<count>([&](auto v) RAYLITE_UNROLLED { strip.store(finish(sums[row][v], result, v), result, v); });
     });
-  });
+  };
+  // Chosen once: a shallow product would spend a tenth of its time on choosing for each vector.
+  const Epilogue epilogue = product.epilogue;
+  if (product.accumulates) {
+    write([&](Vector sum, const float* result, size_t v)
+              RAYLITE_UNROLLED { return hn::Add(sum, strip.load(result, v)); });
+  } else if (epilogue.bias != nullptr || epilogue.relu) {
+    write([&](Vector sum, const float*, size_t v) RAYLITE_UNROLLED { return strip.finish(sum, epilogue, v); });
+  } else {
+    write([](Vector sum, const float*, size_t) RAYLITE_UNROLLED { return sum; });
+  }
 }
 
 /// Six rows of the widest strip, and one more for the right matrix, fill the registers.

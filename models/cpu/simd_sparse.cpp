@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "models/cpu/simd.hpp"
 
@@ -11,15 +12,34 @@ HWY_BEFORE_NAMESPACE();
 namespace raylite::cpu::simd::HWY_NAMESPACE {
 #include "models/cpu/strips.inl"
 
+/// The lanes to keep come first. Compressing straight to memory is many times slower on AMD's cores.
+template <class AnyTag>
+HWY_INLINE hn::Vec<AnyTag> compress(AnyTag any, hn::Vec<AnyTag> vector, hn::Mask<Tag> keep) {
+#if HWY_TARGET == HWY_AVX2  // There Highway 1.0's Compress, as GCC builds it, copies a table in every call.
+  static constexpr auto lists = [] {
+    std::array<std::array<uint8_t, lanes>, 1 << lanes> lists{};
+    for (size_t bits = 0; bits < lists.size(); ++bits) {
+      for (size_t rest = bits, place = 0; rest != 0; rest &= rest - 1) lists[bits][place++] = std::countr_zero(rest);
+    }
+    return lists;
+  }();
+  uint8_t bits[8];
+  hn::StoreMaskBits(tag, keep, bits);
+  const auto kept = hn::PromoteTo(whole, hn::LoadU(hn::Rebind<uint8_t, Tag>(), lists[bits[0]].data()));
+  return hn::TableLookupLanes(vector, hn::IndicesFromVec(any, kept));
+#else
+  return hn::Compress(vector, hn::RebindMask(any, keep));
+#endif
+}
+
 size_t find_non_zeros_with(std::span<const float> row, int32_t scale, float* values, int32_t* positions) {
   size_t found = 0;
   auto position = hn::Mul(hn::Iota(whole, 0), hn::Set(whole, scale));
   for_each_strip<1>(row.size(), [&](const auto strip) HWY_ATTR {
     const auto value = strip.load(row.data());
     const auto keep = hn::Ne(value, hn::Zero(tag));
-    // Compressing straight to memory is many times slower on AMD's cores.
-    hn::StoreU(hn::Compress(value, keep), tag, values + found);
-    hn::StoreU(hn::Compress(position, hn::RebindMask(whole, keep)), whole, positions + found);
+    hn::StoreU(compress(tag, value, keep), tag, values + found);
+    hn::StoreU(compress(whole, position, keep), whole, positions + found);
     position = hn::Add(position, hn::Set(whole, scale * static_cast<int32_t>(lanes)));
     found += hn::CountTrue(tag, keep);
   });

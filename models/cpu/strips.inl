@@ -22,6 +22,23 @@ HWY_INLINE void repeat(const auto& body) {
   }
 }
 
+/// Stores fewer lanes than the vector has: a half, a quarter and so on, by the bits of `count`.
+template <class Part>
+HWY_INLINE void store_first([[maybe_unused]] Part part, [[maybe_unused]] hn::Vec<Part> value,
+                            [[maybe_unused]] size_t count, [[maybe_unused]] float* at) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (constexpr size_t size = hn::MaxLanes(Part()) / 2; size > 0) {
+    const hn::Half<Part> half;
+    auto rest = hn::LowerHalf(half, value);
+    if ((count & size) != 0) {
+      hn::StoreU(rest, half, at);
+      rest = hn::UpperHalf(half, value);
+    }
+    store_first(half, rest, count, at + (count & size));
+  }
+#endif
+}
+
 /// `Count` vectors of columns, of which the last may be short. So no kernel needs padding or touches memory past a
 /// row's end. Its functions take the start of a row, and which of the vectors is meant.
 template <size_t Count, bool IsShort>
@@ -45,10 +62,8 @@ struct Strip {
   HWY_INLINE void store(Vector value, float* row, size_t v = 0) const {
     float* at = row + column + v * lanes;
     if (!IsShort || v + 1 < Count) return hn::StoreU(value, tag, at);
-    if constexpr (has_masks) return hn::BlendedStore(value, mask, tag, at);
-    float copy[lanes];
-    hn::StoreU(value, tag, copy);
-    std::copy_n(copy, last_lanes, at);
+    if constexpr (HWY_TARGET == HWY_AVX3) return hn::BlendedStore(value, mask, tag, at);
+    store_first(tag, value, last_lanes, at);  // AVX2's masked store is slow on AMD's cores.
   }
 
   HWY_INLINE Vector finish(Vector value, const Epilogue& epilogue, size_t v = 0) const {

@@ -123,6 +123,26 @@ TEST_CASE("5x5 and dilated convolutions are right, whether their channels are fe
   }
 }
 
+TEST_CASE("grouped convolutions are right") {
+  for (int seed = 0; seed < 24; ++seed) {
+    CAPTURE(seed);
+    Random random(seed);
+    Conv2D tested{.kernel_size = random.pick<Extent>({1, 3, {2, 4}}),
+                  .strides = random.pick({1, 1, 2}),
+                  .padding = random.pick({Padding::same, Padding::valid}),
+                  .groups = random.between(2, 5)};
+    tested.filters = tested.groups * random.pick({1, 3, 4, 18});
+    const Model model{{7, 8, 2}, {Conv2D{tested.groups * random.pick({1, 2, 7, 16}), 1}, tested, Flatten{}, Dense{3}}};
+    check_against_finite_differences(model, 3, random);
+  }
+}
+
+TEST_CASE("dense layers are right when their rows lie whole KiB apart") {
+  Random random(1);
+  const Model model{{5, 6, 5}, {Flatten{}, Dense{256, Activation::relu}, Dense{512, Activation::relu}, Dense{3}}};
+  check_against_finite_differences(model, 140, random);
+}
+
 TEST_CASE("large kernels over small images are right, over several blocks of samples") {
   Random random(1);
   const Model model{{4, 3, 2},

@@ -35,12 +35,14 @@ struct Forward {
 
   void operator()(const Conv2D& layer) {
     const auto& kernel = *next_weights++;
-    const int channels = shape[2];
+    const int channels = shape[2] / layer.groups;
+    const int filters = layer.filters / layer.groups;
     slide(
         layer.kernel_size, layer.strides, layer.padding, layer.filters, 0,
         [&](double* out, int tap, const double* in) {
           for (int c = 0; c < channels; ++c) {
-            for (int f = 0; f < layer.filters; ++f) out[f] += in[c] * kernel[(tap * channels + c) * layer.filters + f];
+            for (int f = 0; f < layer.filters; ++f)
+              out[f] += in[f / filters * channels + c] * kernel[(tap * channels + c) * layer.filters + f];
           }
         },
         layer.dilation_rate);
