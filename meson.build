@@ -3,7 +3,16 @@ project(
   'cpp',
   version: '0.1.0',
   meson_version: '>=0.61',
-  default_options: ['cpp_std=c++20', 'buildtype=custom', 'optimization=2', 'debug=false', 'warning_level=2'],
+  default_options: [
+    'cpp_std=c++20',
+    'buildtype=custom',
+    'optimization=2',
+    'debug=false',
+    'warning_level=2',
+    # Most of a file's time goes on templates that its neighbours use too, so several are compiled as one.
+    'unity=on',
+    'unity_size=18',
+  ],
 )
 
 compiler = meson.get_compiler('cpp')

@@ -14,8 +14,6 @@ namespace {
 constexpr size_t max_small_bytes = 16 * 1024;
 constexpr size_t max_small_bytes_of_all_ranks = 128 * 1024;
 
-enum class Operation : uint8_t { barrier, allreduce, broadcast, reduce_scatter, allgather, alltoall, split };
-
 Bytes span_of(const Elements& data) { return {data.data, data.bytes()}; }
 std::string_view text_of(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -32,6 +30,8 @@ Gathered make_room(const Elements& like, std::vector<size_t> counts) {
 }
 
 }  // namespace
+
+enum class Operation : uint8_t { barrier, allreduce, broadcast, reduce_scatter, allgather, alltoall, split };
 
 /// What all ranks must agree on. NCCL checks none of it, and would hang or garble the data.
 struct Group::Call {

@@ -30,7 +30,7 @@ cpu_kernels = static_library(
     # A baseline, AVX2 and AVX-512 on x86, and NEON on Arm.
     '-DHWY_DISABLED_TARGETS=((HWY_AVX3-1)|HWY_SSE4|HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)',
   ],
-  override_options: ['optimization=3'],
+  override_options: ['optimization=3', 'unity=off'],  # Highway has a file include itself.
   dependencies: [base_dep, random123, highway, dependency('openmp'), compiler.find_library('dnnl')],
 )
 

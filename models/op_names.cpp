@@ -16,7 +16,7 @@ std::string name_of(const std::type_info& type) {
   return std::string(name.substr(name.rfind(':') + 1));
 }
 
-std::string describe(const ops::Window& window) {
+std::string describe_window(const ops::Window& window) {
   return fmt::format(" {}x{}{} over {}x{}x{}", window.size.height, window.size.width,
                      window.strides == 1 ? "" : fmt::format("/{}", window.strides.height), window.input.height,
                      window.input.width, window.channels);
@@ -28,7 +28,7 @@ std::string label_of(const Op& op) {
   return std::visit(
       []<class Kind>(const Kind& kind) {
         std::string text = name_of(typeid(Kind));
-        if constexpr (requires { kind.window; }) text += describe(kind.window);
+        if constexpr (requires { kind.window; }) text += describe_window(kind.window);
         if constexpr (requires { kind.filters; })
           text +=
               fmt::format(" to {}{}", kind.filters, kind.groups > 1 ? fmt::format(" in {} groups", kind.groups) : "");

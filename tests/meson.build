@@ -107,9 +107,9 @@ endforeach
 descriptors_test = executable(
   'descriptors_test',
   'gpu/descriptors_test.cpp',
+  cuda.found() ? ['../models/cuda/descriptors.cpp', cuda_device_sources] : [],
   cpp_args: cuda.found() ? '-DRAYLITE_HAS_CUDA' : [],
   link_whole: test_main,
-  link_with: cuda.found() ? gpu_host_code : [],
   dependencies: [actors_dep, models_dep, catch, cuda],
 )
 test('gpu/descriptors', descriptors_test, args: ['--out', '/dev/stderr'], protocol: 'tap')

@@ -11,6 +11,10 @@
 
 namespace raylite::cuda {
 
+// cuDNN and cuBLAS take their factors by address.
+inline constexpr float one = 1;
+inline constexpr float zero = 0;
+
 using graph::Bindings;
 using graph::Launch;
 using Launches = std::vector<Launch>;

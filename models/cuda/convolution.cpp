@@ -4,8 +4,6 @@
 namespace raylite::cuda {
 namespace {
 
-constexpr float one = 1;
-constexpr float zero = 0;
 /// An algorithm that wants more than this share of the free memory is passed over.
 constexpr size_t workspace_share = 4;
 

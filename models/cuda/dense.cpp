@@ -7,12 +7,10 @@
 namespace raylite::cuda {
 namespace {
 
-constexpr float one = 1;
-constexpr float zero = 0;
 constexpr size_t max_workspace_bytes = 32 << 20;
 constexpr int candidates = 8;
 constexpr int timed_runs = 10;
-constexpr const char* describing = "describe a product";
+constexpr const char* describing_product = "describe a product";
 
 /// As cuBLASLt sees it.
 struct Matrix {
@@ -28,7 +26,7 @@ struct Matrix {
     const cudaDataType_t narrow = type == ElementType::float16 ? CUDA_R_16F : CUDA_R_16BF;
     cublasLtMatrixLayout_t layout = nullptr;
     check(cublasLtMatrixLayoutCreate(&layout, type == ElementType::float32 ? CUDA_R_32F : narrow, rows, columns, rows),
-          describing);
+          describing_product);
     return {layout, cublasLtMatrixLayoutDestroy};
   }
 };
@@ -43,7 +41,7 @@ class Product {
     cublasLtMatmulDesc_t description = nullptr;
     check(cublasLtMatmulDescCreate(&description, uses_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F,
                                    CUDA_R_32F),
-          describing);
+          describing_product);
     description_ = {description, cublasLtMatmulDescDestroy};
     set(CUBLASLT_MATMUL_DESC_TRANSA, left.is_turned ? CUBLAS_OP_T : CUBLAS_OP_N);
     set(CUBLASLT_MATMUL_DESC_TRANSB, right.is_turned ? CUBLAS_OP_T : CUBLAS_OP_N);
@@ -83,22 +81,22 @@ class Product {
   template <class T>
   void set(cublasLtMatmulDescAttributes_t attribute, T value) {
     check(cublasLtMatmulDescSetAttribute(description_.get(), attribute, static_cast<const void*>(&value), sizeof(T)),
-          describing);
+          describing_product);
   }
 
   std::vector<cublasLtMatmulHeuristicResult_t> suggestions() const {
     cublasLtMatmulPreference_t preference = nullptr;
-    check(cublasLtMatmulPreferenceCreate(&preference), describing);
+    check(cublasLtMatmulPreferenceCreate(&preference), describing_product);
     const Owned<cublasLtMatmulPreference_t> owner(preference, cublasLtMatmulPreferenceDestroy);
     const uint64_t workspace = max_workspace_bytes;
     // Partial sums are kept in float, not rounded to a 16-bit result's type.
     const uint32_t reductions = CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
     check(cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace,
                                                sizeof workspace),
-          describing);
+          describing_product);
     check(cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, &reductions,
                                                sizeof reductions),
-          describing);
+          describing_product);
 
     std::vector<cublasLtMatmulHeuristicResult_t> found(candidates);
     int count = 0;

@@ -85,9 +85,9 @@ TEST_CASE("a sample loads the same whatever the threads, the cache, the share or
   Loader one(cached, {{4, 5, 3}, 50, augment, 1, 1});
   Loader many(streamed, {{4, 5, 3}, 50, augment, 1, 4, 0});
   for (uint64_t position = 0; position < 40; position += 4) {
-    const Request tail{{7, 8}, position + 2};
+    const data::Request tail{{7, 8}, position + 2};
     const auto whole = one.take({{5, 6, 7, 8}, position}, {});
-    many.take({{1}}, position % 8 == 0 ? tail : Request{{2, 3}});
+    many.take({{1}}, position % 8 == 0 ? tail : data::Request{{2, 3}});
     const auto& part = many.take(tail, {});
     CHECK(std::ranges::equal(part.pixels, std::span(whole.pixels).last(120)));
     CHECK(part.labels == std::vector{7, 8});

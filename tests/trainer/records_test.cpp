@@ -14,7 +14,7 @@ struct WithStore : TemporaryFolder {
                          const std::string& image_key = "image") {
     const Catalog catalog(write("catalog", list_records(path() / "[data]", pattern, store, "here:1").encode()));
     const Records records(catalog, store, image_key, "label");
-    Request all;
+    data::Request all;
     while (all.samples.size() < records.size()) all.samples.push_back(all.samples.size());
     return Loader(records, {format, 10}).take(all, {});
   }

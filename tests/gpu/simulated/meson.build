@@ -13,6 +13,7 @@ if cuda.found()
     'nccl.cpp',
     'runtime.cpp',
     name_prefix: '',
+    override_options: ['unity=off'],  # Each stands in for a library of its own.
     link_whole: gpu_host_code,
     link_args: ['-Wl,--no-undefined', '-Wl,-Bsymbolic'],
     dependencies: [models_dep, cuda.partial_dependency(compile_args: true, includes: true)],
