@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
@@ -72,9 +73,10 @@ PendingFile::~PendingFile() { unlink(draft_.path().c_str()); }
 
 void PendingFile::take(const fs::path& file) {
   struct stat wanted{};
-  if (fstat(draft_.fd(), &wanted) != 0 || chmod(file.c_str(), wanted.st_mode) != 0)
-    throw_errno("cannot move {}", file.string());
-  if (chown(file.c_str(), wanted.st_uid, wanted.st_gid) == 0 && rename(file.c_str(), draft_.path().c_str()) == 0) {
+  const bool inherits_acl =
+      fgetxattr(draft_.fd(), "system.posix_acl_access", nullptr, 0) > 0;  // A moved file does not.
+  if (!inherits_acl && fstat(draft_.fd(), &wanted) == 0 && chmod(file.c_str(), wanted.st_mode) == 0 &&
+      chown(file.c_str(), wanted.st_uid, wanted.st_gid) == 0 && rename(file.c_str(), draft_.path().c_str()) == 0) {
     draft_ = File(draft_.path(), O_RDONLY);
     return;
   }

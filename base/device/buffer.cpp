@@ -36,7 +36,7 @@ uint64_t inode_of(int fd) {
 Buffer::Buffer(size_t bytes, int protection, int flags, int fd) : size_(bytes) {
   const size_t mapped_bytes = std::max<size_t>(bytes, 1);
   void* memory = mmap(nullptr, mapped_bytes, protection, flags, fd, 0);
-  if (memory == MAP_FAILED) throw_errno("cannot allocate {} MB", bytes / 1'000'000);
+  if (memory == MAP_FAILED) throw_errno("cannot {} {} MB", fd < 0 ? "allocate" : "map", bytes / 1'000'000);
   madvise(memory, mapped_bytes, MADV_HUGEPAGE);  // Fewer page faults and TLB misses, where the kernel allows it.
   memory_ = {static_cast<std::byte*>(memory), Release{mapped_bytes}};
 }
@@ -61,7 +61,7 @@ Buffer Buffer::view_of(const BufferHandle& handle) {
 
 Buffer Buffer::view_of(const fs::path& path) {
   const File file(path, O_RDONLY);
-  return {file.size(), PROT_READ, MAP_SHARED, file.fd()};
+  return {file.size(), PROT_READ, MAP_PRIVATE, file.fd()};  // Some FUSE mounts refuse a shared mapping.
 }
 
 std::span<const std::byte> ViewCache::at(const SharedLocation& location) {

@@ -23,7 +23,7 @@ bool is_in_shared_memory(const void* address) {
     size_t last = 0;
     std::sscanf(line.c_str(), "%zx-%zx", &first, &last);
     if (const auto at = reinterpret_cast<size_t>(address); at >= first && at < last)
-      return line.find(" r--s ") != std::string::npos;
+      return line.find(" r--") != std::string::npos;  // Read-only, so its pages are the file's, and no copy.
   }
   return false;
 }

@@ -1,3 +1,8 @@
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
 #include <csignal>
 
 #include "base/device/buffer.hpp"
@@ -40,6 +45,21 @@ TEST_CASE("a moved file is whole and has a new file's permissions, from another 
     fs::remove(folder / "moved");
   }
   CHECK_FALSE(fs::exists(folder / "private"));
+}
+
+TEST_CASE("a moved file takes on its new folder's access list") {
+  const TemporaryFolder folder;
+  make_folder(folder / "team");
+  const struct {
+    posix_acl_xattr_header header{POSIX_ACL_XATTR_VERSION};
+    posix_acl_xattr_entry entries[5]{
+        {ACL_USER_OBJ, 7}, {ACL_USER, 7, getuid()}, {ACL_GROUP_OBJ, 0}, {ACL_MASK, 7}, {ACL_OTHER, 0}};
+  } list;
+  SKIP_UNLESS(setxattr((folder / "team").c_str(), "system.posix_acl_default", &list, sizeof list, 0) == 0,
+              "the temporary folder has no access lists");
+  move_file(folder.write("made", "weights"), folder / "team/moved");
+  CHECK(read_file(folder / "team/moved") == "weights");
+  CHECK(getxattr((folder / "team/moved").c_str(), "system.posix_acl_access", nullptr, 0) == sizeof list);
 }
 
 TEST_CASE("a lock excludes others until it is dropped") {
