@@ -69,9 +69,9 @@ struct Curve {
   RAYLITE_EVERYWHERE static float softplus(float x) { return (x > 0 ? x : 0) + log1pf(expf(-fabsf(x))); }
   /// With no branch, so that a loop over it becomes vector code.
   RAYLITE_EVERYWHERE static Point exponential(float x, float above, float below) {
-    const float negative = 0.5F * (x - fabsf(x));
+    const float negative = 0.5F * x - 0.5F * fabsf(x);
     const float power = expf(negative);
-    return {above * (x - negative) + below * (power - 1), power * (x > 0 ? above : below)};
+    return {above * (x > 0 ? x : 0) + below * (power - 1), power * (x > 0 ? above : below)};
   }
   RAYLITE_EVERYWHERE static Point hard_sigmoid(float x) {
     const float line = x * (1.0F / 6) + 0.5F;

@@ -36,7 +36,9 @@ void Coordinator::take_loss(Slot& slot, const std::string& what) {
   if (!life.is_leaving && ++slot.failures > options_.max_restarts) {
     // It is never given up while the others can go on: what kills it, such as a run of pre-emptions, may pass.
     constexpr int most_doublings = 6;
-    slot.rests_until = Clock::now() + 1s * (1 << std::min(slot.failures - options_.max_restarts - 1, most_doublings));
+    const Millis pause = life.dismissal.empty() ? 1s : options_.collective_timeout;  // A hang held all up that long.
+    slot.rests_until =
+        Clock::now() + pause * (1 << std::min(slot.failures - options_.max_restarts - 1, most_doublings));
   }
   if (life.is_in_group) {
     run_.change = cause;
