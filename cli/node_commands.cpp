@@ -72,6 +72,8 @@ int stop(const Common& common) {
   const auto home = scheduler::Home::from_environment();
   const bool was_head = home.is_claimed(scheduler::Role::head);
   const bool stopped = stop_node(home);
+  if (!stopped && home.remote_cluster())
+    throw UsageError("`raylite up` started this cluster; end it with `raylite down`");
   if (common.json) {
     print_json({{"stopped", stopped}});
   } else if (stopped) {

@@ -36,8 +36,8 @@ std::string with_bar(double fraction, const std::string& text) {
 }
 
 std::string describe_start(const Event& start) {
-  return fmt::format("{}: {} steps on {} ({} samples, preprocess {}), {} parameters, {} on {}", start.text("job"),
-                     whole(start, "total_steps"), start.text("dataset"), whole(start, "train_samples"),
+  return fmt::format("{}: {} on {} ({} samples, preprocess {}), {} parameters, {} on {}", start.text("job"),
+                     counted(start.whole("total_steps"), "step"), start.text("dataset"), whole(start, "train_samples"),
                      start.text("preprocess"), whole(start, "parameters"),
                      counted(std::lround(start.number("workers")), "worker"), start.text("device")) +
          (start.has("resumed_from") ? ", from step " + whole(start, "resumed_from") : "");
@@ -64,8 +64,9 @@ std::string describe_time(const Event& done) {
 }
 
 std::string describe_done(const Event& done) {
-  std::string text = fmt::format("Trained on {} for {} steps in {:.1f} s, at {} samples/s.", done.text("dataset"),
-                                 whole(done, "step"), done.number("seconds"), whole(done, "samples_per_s"));
+  std::string text =
+      fmt::format("Trained on {} for {} in {:.1f} s, at {} samples/s.", done.text("dataset"),
+                  counted(done.whole("step"), "step"), done.number("seconds"), whole(done, "samples_per_s"));
   if (!done.has("weights")) text = fmt::format("Evaluated step {} on {}.", whole(done, "step"), done.text("dataset"));
   text += describe_time(done);
   if (done.has("stopped_early")) text += "\nIt stopped early, as the validation score no longer improved.";

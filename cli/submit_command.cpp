@@ -102,6 +102,8 @@ int submit(const Common& common, const SubmitArguments& arguments) {
   Connection cluster(any.access());
   if (task && job && !job->train.workers && !has_gpus(cluster.status().nodes))
     job->train.workers = {task->count, task->count};
+  if (job && cluster.access.node.empty())
+    log::info("This job's paths, and its run folder, are on {}.", wire::host_of(cluster.access.head_address));
   scheduler::Program driver{.arguments = arguments.program_arguments,
                             .environment = data_environment(cluster.access),
                             .folder = fs::current_path()};

@@ -280,7 +280,7 @@ class Loop {
   Event carry_out(const Event& command) {
     const std::string& kind = command.kind();
     const auto refusal = [](const char* why) { return Event("refusal").set("message", why); };
-    if (kind == "status") return describe_step("reply").set("paused", static_cast<int>(standing_.is_paused));
+    if (kind == "status") return standing_.is_paused ? describe_step("reply").set("paused", 1) : describe_step("reply");
     exchange_->refresh(Exchange::Depth::weights);
     if (kind == "weights") return inspect(replica_.tensors(replica_.weights()), command.text("name"));
     if (const auto& split = trainee_.test() ? trainee_.test() : trainee_.validation(); kind == "evaluate")

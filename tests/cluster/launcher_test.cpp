@@ -119,6 +119,7 @@ SSH_CONNECTION="127.0.0.1 1 127.0.0.1 22" sh -c "$2" && echo Transferred >&2)")
     CHECK(box.ok({"submit", write_small_job(box), "--workers", "2", "--json"}).event("done")["identical_replicas"] ==
           2);
     CHECK_THAT(read_file(box / "command-lines"), !Says(read_file(box / "state/raylite/hosts/a/token").substr(0, 16)));
+    CHECK_THAT(box.run({"stop"}).err(), Says("raylite down"));
     box.write("unreachable", "");
     CHECK_THAT(box.run({"down"}).err(), Says("a: No route to host"));
     fs::remove(box / "unreachable");
