@@ -12,7 +12,7 @@ namespace raylite::cpu {
 namespace {
 
 /// Pooled pixels taken at a time, so that what their patches cover stays in cache.
-size_t block_pixels(int channels) { return std::max(16, 4608 / channels); }
+size_t block_pixels(int channels) { return std::max(16, 2304 / channels); }
 
 class PooledGradient {
  public:

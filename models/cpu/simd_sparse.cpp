@@ -59,6 +59,9 @@ void add_scaled_rows_with(std::span<const float> factors, const float* source, c
   });
 }
 
+/// Enough for a row of a 3×3 kernel on 32 channels.
+constexpr size_t most_held = lanes == 8 ? 12 : 6;
+
 /// A strip of one row, in registers.
 template <class Columns>
 struct Held {
@@ -104,7 +107,7 @@ void sum_scaled_rows_with(std::span<const float> factors, const float* source, c
 }
 
 void gather_terms_with(const TermLists& lists, const float* image, float* matrix, size_t width, bool accumulates) {
-  for_each_strip<6>(width, [=](const auto strip) HWY_ATTR {
+  for_each_strip<most_held>(width, [=](const auto strip) HWY_ATTR {
     for (size_t list = 0; list < lists.lengths.size(); ++list) {
       Held sum(strip, accumulates ? matrix + list * width : nullptr);
       for (const auto [factor, offset] : lists[list]) sum.add(factor, image + offset);
@@ -114,7 +117,7 @@ void gather_terms_with(const TermLists& lists, const float* image, float* matrix
 }
 
 void scatter_terms_with(const TermLists& lists, const float* matrix, float* image, size_t width) {
-  for_each_strip<6>(width, [=](const auto strip) HWY_ATTR {
+  for_each_strip<most_held>(width, [=](const auto strip) HWY_ATTR {
     for (size_t list = 0; list < lists.lengths.size(); ++list) {
       const Held row(strip, matrix + list * width);
       for (const auto [factor, offset] : lists[list]) row.add_to(factor, image + offset);
@@ -123,7 +126,7 @@ void scatter_terms_with(const TermLists& lists, const float* matrix, float* imag
 }
 
 void sparse_gradients_with(const SparseGradients& shared) {
-  for_each_strip<registers / 4>(shared.width, [work = shared](const auto strip) HWY_ATTR {
+  for_each_strip<8>(shared.width, [work = shared](const auto strip) HWY_ATTR {
     for (size_t list = 0; list < work.inputs.lengths.size(); ++list) {
       for (size_t v = 0; list + 2 < work.inputs.lengths.size() && v < strip.count; ++v) {
         __builtin_prefetch(work.kernel + (list + 2) * work.width + strip.column + v * lanes);
