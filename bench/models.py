@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import PEERS, RAYLITE, Record, cluster, medians, on_cores, parse_arguments, print_table, run
+from harness import BUILD, PEERS, RAYLITE, Record, cluster, medians, on_cores, parse_arguments, print_table, run
 
 
 class Case(NamedTuple):
@@ -76,10 +76,12 @@ def main() -> None:
     arguments = parse_arguments(__doc__, lambda parser: parser.add_argument("--only", nargs="+", metavar="MODEL"))
     cases = [case for case in CASES if case.model in (arguments.only or [case.model])]
     with tempfile.TemporaryDirectory() as folder:
-        run([arguments.python, PEERS / "zoo.py", folder])
+        operations = {record["model"]: record for record in run([arguments.python, PEERS / "zoo.py", folder])}
         rates = medians(arguments.rounds, functools.partial(measure, arguments.python, Path(folder), cases))
+    peak = 1e9 * run([*on_cores(1), BUILD / "bench/peak"])[-1]["gflops"]
+    print(f"A core's peak is {peak / 1e9:.0f} GFLOP/s.\n")
     for work in ("training", "evaluation"):
-        rows = [[f"Samples a second in {work}", "Batch", "raylite", *PEER_NAMES.values(), "Over the faster"]]
+        rows = [[f"Samples a second in {work}", "Batch", "raylite", *PEER_NAMES.values(), "Over the faster", "Of peak"]]
         for case in cases:
             ours, *peers = (rates[f"{case} {who} {work}"] for who in ("raylite", *PEER_NAMES))
             rows.append(
@@ -88,6 +90,7 @@ def main() -> None:
                     f"{case.batch:,}",
                     *(f"{rate:,.0f}" for rate in (ours, *peers)),
                     f"{ours / max(peers):.1f}×",
+                    f"{ours * operations[case.model][work] / peak / case.threads:.0%}",
                 ]
             )
         print_table(rows)

@@ -1,6 +1,8 @@
 """Writes networks of many shapes as Keras's JSON, each with random images and labels in IDX files: zoo.py FOLDER"""
 
 import os
+import json
+import math
 import struct
 import sys
 from pathlib import Path
@@ -92,10 +94,21 @@ def write_idx(path: Path, array: np.ndarray) -> None:
     path.write_bytes(struct.pack(f">HBB{array.ndim}I", 0, 8, array.ndim, *array.shape) + array.tobytes())
 
 
+def operations(model: keras.Model) -> dict[str, int]:
+    """For one sample, in its kernels' products done directly. The first needs no gradient for its input."""
+    each = [
+        2 * math.prod(layer.kernel.shape) * math.prod(layer.output.shape[1:-1])
+        for layer in model.layers
+        if hasattr(layer, "kernel")
+    ]
+    return {"training": 3 * sum(each) - each[0], "evaluation": sum(each)}
+
+
 random = np.random.default_rng(0)
 for name, model in networks().items():
     stem = Path(sys.argv[1], name)
     stem.with_suffix(".json").write_text(model.to_json())
+    print(json.dumps({"model": name} | operations(model)))
     for split, count in (("train", SAMPLES), ("test", SAMPLES // 2)):
         write_idx(Path(f"{stem}-{split}-images"), random.integers(0, 256, (count, *model.input_shape[1:]), np.uint8))
         write_idx(Path(f"{stem}-{split}-labels"), random.integers(0, 10, count, np.uint8))
