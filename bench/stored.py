@@ -26,10 +26,7 @@ train = {{ batch = 32, steps = 2, workers = 1, device = "cpu", log_every = 1 }}"
 
 
 def checkpoints(python: str, folder: Path, model: str) -> dict[str, float]:
-    """raylite's save lasts from the last step to the file on disk, and its load is what resuming adds to the start."""
-    # Resuming skips drawing random weights, which would hide most of the load's time.
-    network = folder / f"{model}.json"
-    network.write_text(network.read_text().replace("GlorotUniform", "Zeros"))
+    """raylite's save lasts from the last step to the file on disk, and its load is a resumed job's whole start."""
     with cluster() as home:
         words = [*submit(folder, model, home / "run"), "--trace"]
         with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:
@@ -40,7 +37,7 @@ def checkpoints(python: str, folder: Path, model: str) -> dict[str, float]:
         "raylite": {
             "stall": next(span["dur"] for span in spans if span["name"] == "take a checkpoint") / 1e6,
             "save": events["checkpoint"]["seen"] - events["step"]["time"],
-            "load": resumed["start_seconds"] - events["done"]["start_seconds"],
+            "load": resumed["start_seconds"],
         }
     }
     for peer in ("tensorflow", "torch"):
