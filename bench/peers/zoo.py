@@ -1,8 +1,8 @@
 """Writes networks of many shapes as Keras's JSON, each with random images and labels in IDX files: zoo.py FOLDER"""
 
-import os
 import json
 import math
+import os
 import struct
 import sys
 from pathlib import Path
